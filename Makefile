@@ -1,0 +1,29 @@
+BUILD ?= build
+PACKAGES := g++ cmake ninja-build pkg-config libabsl-dev libfast-float-dev libfmt-dev libgflags-dev \
+	libgmock-dev libgoogle-glog-dev libgtest-dev libhiredis-dev libjemalloc-dev liblz4-dev \
+	liburing-dev libxxhash-dev
+
+.PHONY: build run test bench bench-quick configure clean
+
+build: configure
+	cmake --build $(BUILD) --target cairn-server cairn-bench
+
+run: build
+	$(BUILD)/cairn-server --dir data $(ARGS)
+
+test: configure
+	cmake --build $(BUILD)
+	ctest --test-dir $(BUILD) --output-on-failure -j $$(nproc)
+
+bench: build
+	tools/bench/run --build $(BUILD) $(ARGS)
+
+bench-quick: build
+	tools/bench/run --build $(BUILD) --quick $(ARGS)
+
+configure:
+	@tools/scripts/install-packages $(PACKAGES)
+	cmake -S . -B $(BUILD) -G Ninja $(CMAKE_ARGS)
+
+clean:
+	rm -rf $(BUILD)
