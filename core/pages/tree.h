@@ -1,0 +1,91 @@
+// The counted, ordered tree of packed pages that holds every large collection.
+//
+// Inner nodes stay in memory and are never written. They know each leaf's item count, bytes and
+// earliest deadline, so a leaf may be on disk and is read only when its items are needed.
+// An item too large to share a page has a leaf of its own.
+//
+// Only the holder of the key's lock may call it. If the pager throws, the tree is unchanged.
+// An Item that the tree returns is valid until the tree changes or a page of it is evicted; one
+// that is passed in must not point into this tree.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "core/pages/item.h"
+#include "core/pages/page.h"
+
+namespace cairn {
+
+// What the tree knows of a leaf without reading it. A checkpoint stores these.
+struct LeafSummary {
+  SortKey lower_bound;  // Above every item of the leaves before, and not above its own.
+  uint32_t count = 0;
+  uint32_t bytes = 0;
+  Deadline earliest = kNever;
+};
+
+class Tree {
+ public:
+  // A leaf splits when it outgrows this.
+  static constexpr size_t kLeafBytes = 4096 - sizeof(Page);
+
+  // Walks items in either direction. Any change to the tree invalidates it. Its item is valid
+  // until it moves, because it keeps a leaf in the tree only while the pager has room.
+  class Cursor {
+   public:
+    bool valid() const;
+    Item item() const;
+    void Next();
+    void Previous();
+  };
+
+  // Sees the item that is about to be replaced or erased.
+  using OldItem = absl::FunctionRef<void(const Item&)>;
+
+  explicit Tree(Order order);
+  Tree(const Tree& other);  // Shares the pages.
+  ~Tree();
+
+  Order order() const;
+  size_t size() const;
+  uint64_t bytes() const;  // The sum of Item::bytes().
+  // Never later than the true one, and exact after EraseExpired() has caught up.
+  Deadline earliest_deadline() const;
+
+  // In any order.
+  Item At(size_t position, Pager& pager);
+  // Invalid if `position` is past the end. `expected` items, which is negative for a walk
+  // backwards, tells the pager what to read ahead.
+  Cursor Seek(size_t position, ptrdiff_t expected, Pager& pager);
+  // Returns the bytes erased. Leaves that lie wholly in the range are dropped unread.
+  uint64_t EraseRange(size_t position, size_t count, Pager& pager);
+
+  // Under Order::kPosition.
+  void InsertAt(size_t position, const Item& item, Pager& pager);
+  void ReplaceAt(size_t position, const Item& item, Pager& pager, OldItem on_old);
+
+  // Under the other orders.
+  std::optional<Item> Find(const SortKey& target, Pager& pager);
+  size_t LowerBound(const SortKey& target, Pager& pager);
+  // Returns whether the item is new.
+  bool Put(const Item& item, Pager& pager, OldItem on_old);
+  bool Erase(const SortKey& target, Pager& pager, OldItem on_old);
+  // The leaf that would hold `target`, unread, for fetching it early.
+  const PageRef& LeafFor(const SortKey& target) const;
+
+  // Erases up to `limit` items whose deadline is before `now`, reading only leaves that have one.
+  // Each leaf's erasures are complete before the next is read. Returns how many went.
+  size_t EraseExpired(Deadline now, size_t limit, Pager& pager, OldItem on_old);
+
+  // Visits leaves in order, from the one that holds `position`, while `visit` returns true. It may
+  // replace the reference by one to the same bytes. Returns the position after the last leaf visited.
+  size_t VisitLeaves(size_t position, absl::FunctionRef<bool(const LeafSummary&, PageRef&)> visit);
+  // Adds a leaf after all others, to rebuild a tree from what VisitLeaves() gave.
+  void AppendLeaf(const LeafSummary& summary, PageRef page);
+  // Frees about `leaves` leaves of a tree that is being discarded. Returns whether any are left.
+  bool Dismantle(size_t leaves);
+};
+
+}  // namespace cairn

@@ -1,0 +1,44 @@
+// An owned socket descriptor, and the ways to get one. One thread uses a socket at a time.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+
+#include "absl/status/statusor.h"
+
+namespace cairn::io {
+
+struct Endpoint {
+  enum class Kind : uint8_t { kUnix, kLoopback, kRemote };
+  Kind kind = Kind::kUnix;
+  std::string text;  // "127.0.0.1:6379", "[::1]:6379" or "/path:0"
+};
+
+class Socket {
+ public:
+  Socket() = default;
+  explicit Socket(int descriptor) : descriptor_(descriptor) {}
+  Socket(Socket&& other) noexcept : descriptor_(other.Release()) {}
+  Socket& operator=(Socket&& other) noexcept;
+  ~Socket();
+
+  int descriptor() const { return descriptor_; }
+  int Release() { return std::exchange(descriptor_, -1); }
+
+  Endpoint Local() const;
+  Endpoint Peer() const;
+  // Turns Nagle's algorithm off, and keep-alive probes on unless `keepalive_seconds` is 0.
+  void TuneTcp(int keepalive_seconds) const;
+
+ private:
+  int descriptor_ = -1;
+};
+
+// `host` is a name or address, "*" for all of IPv4 or "::*" for all of IPv6. An address that this
+// machine does not have is kNotFound.
+absl::StatusOr<Socket> ListenTcp(const std::string& host, uint16_t port, int backlog);
+// Replaces a socket file that nobody listens on, and nothing else. Mode 0 leaves it to the umask.
+absl::StatusOr<Socket> ListenUnix(const std::string& path, uint32_t mode, int backlog);
+
+}  // namespace cairn::io
