@@ -1,0 +1,81 @@
+#include "tools/bench/load/driver.h"
+
+#include <algorithm>
+
+#include "tools/bench/load/failure.h"
+
+namespace cairn::bench {
+namespace {
+
+// The server's core may be this one's sibling, and would be slowed by a hot loop.
+void Pause() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+}  // namespace
+
+void Driver::Run(Workload& workload, Limit limit, Results& results) {
+  const size_t batch_size = std::min(options_.pipeline, limit.requests) * workload.SmallestRequestSize();
+  for (Session& session : sessions_) session.Reserve(batch_size);
+
+  const Clock::time_point start = Clock::now();
+  Clock::time_point last_heard = start;
+  Clock::duration idle{};
+  requests_left_ = limit.requests;
+  size_t busy = 0;
+  for (uint32_t socket = 0; socket < sessions_.size(); ++socket) {
+    busy += SendBatch(socket, workload, Clock::now());
+  }
+
+  while (busy != 0) {
+    const std::optional<Ring::Received> received = ring_.Poll();
+    if (!received) {
+      idle += AwaitWork(last_heard + options_.timeout);
+      continue;
+    }
+    const Clock::time_point now = last_heard = Clock::now();
+    if (now - start >= limit.time) requests_left_ = 0;
+
+    Session& session = sessions_[received->socket];
+    Tally& tally = IsProbe(received->socket) ? results.probe : results.load;
+    const bool was_waiting = !session.batch_answered();  // A push may reach a finished connection.
+    session.ReadReplies(received->bytes, now, tally);
+    if (tally.errors != 0 && !options_.allow_errors) throw Failure("the server replied: " + tally.last_error);
+    if (was_waiting && session.batch_answered() && !SendBatch(received->socket, workload, now)) --busy;
+  }
+  for (Tally* tally : {&results.load, &results.probe}) {
+    tally->elapsed += last_heard - start;
+    tally->idle += idle;
+  }
+}
+
+Clock::duration Driver::AwaitWork(Clock::time_point deadline) const {
+  const Clock::time_point start = Clock::now();
+  Clock::time_point now = start;
+  while (!ring_.HasWork()) {
+    Pause();
+    now = Clock::now();
+    if (now > deadline) throw Failure("the server stopped answering");
+  }
+  return now - start;
+}
+
+bool Driver::SendBatch(uint32_t socket, Workload& workload, Clock::time_point now) {
+  std::string_view batch;
+  if (IsProbe(socket)) {
+    batch = sessions_[socket].WriteBatch(*options_.probe, requests_left_ != 0 ? 1 : 0, now);
+  } else {
+    const uint64_t requests = std::min(options_.pipeline, requests_left_);
+    requests_left_ -= requests;
+    batch = sessions_[socket].WriteBatch(workload, requests, now);
+  }
+  if (batch.empty()) return false;
+  ring_.Send(socket, batch);
+  return true;
+}
+
+}  // namespace cairn::bench

@@ -1,0 +1,58 @@
+// Keeps every connection busy with one batch at a time. Only the thread that built it may call it.
+//
+// Invariant: between runs nothing is in flight, so a run counts exactly the requests that it sent.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+#include "tools/bench/load/ring.h"
+#include "tools/bench/load/session.h"
+#include "tools/bench/load/workload.h"
+
+namespace cairn::bench {
+
+// A run stops sending at whichever comes first.
+struct Limit {
+  uint64_t requests = std::numeric_limits<uint64_t>::max();
+  Clock::duration time = Clock::duration::max();
+};
+
+struct DriverOptions {
+  uint64_t pipeline = 1;
+  bool allow_errors = false;
+  Clock::duration timeout{};  // The longest silence from all connections.
+  // If set, the last socket sends this unpipelined for as long as the others run, and counts apart.
+  Workload* probe = nullptr;
+};
+
+struct Results {
+  Tally load;
+  Tally probe;
+};
+
+class Driver {
+ public:
+  Driver(const std::vector<int>& sockets, const DriverOptions& options)
+      : options_(options), sessions_(sockets.size()), ring_(sockets) {}
+
+  // Adds to `results`. Throws Failure on an error reply that is not allowed, or a time-out.
+  void Run(Workload& workload, Limit limit, Results& results);
+
+ private:
+  bool IsProbe(uint32_t socket) const { return options_.probe != nullptr && socket + 1 == sessions_.size(); }
+
+  // Spins, and returns for how long.
+  Clock::duration AwaitWork(Clock::time_point deadline) const;
+
+  // False when the connection has nothing left to send.
+  bool SendBatch(uint32_t socket, Workload& workload, Clock::time_point now);
+
+  DriverOptions options_;
+  std::vector<Session> sessions_;
+  Ring ring_;
+  uint64_t requests_left_ = 0;
+};
+
+}  // namespace cairn::bench

@@ -1,0 +1,1 @@
+"""The side-by-side benchmark: `suites` says what to measure, `measures` how, `schedule` in what order."""

@@ -1,0 +1,213 @@
+"""What is measured, and against which target. Each suite takes the factor that shrinks its data."""
+
+from .measures import (KEY_SIZE, BytesWritten, ColdReads, Footprint, MissRate, OverwriteAndCrash, ProbeLatency,
+                       Throughput)
+from .model import MB, Case, Load, Row, Setup, Suite, Target
+
+GET = "GET key:{key}"
+SET = "SET key:{key} {value}"
+SET_TTL = SET + " EX 86400"
+HSET_SMALL = "HSET key:{key} " + " ".join(f"field{n} {{value}}" for n in range(10))
+HSET_LARGE = "HSET hash f:{item} {value}"
+HSET_TTL = "HSETEX hash EX 86400 FIELDS 1 f:{item} {value}"
+SADD_LARGE = "SADD set m:{item}"
+
+
+def at_least(ratio):
+    return Target(ratio, at_least=True)
+
+
+def at_most(ratio):
+    return Target(ratio, at_least=False)
+
+
+def limit(figure):
+    return Target(figure, at_least=False, absolute=True)
+
+
+def on_peers(*cases, peers=("redis", "valkey")):
+    return tuple((peer, case) for case in cases for peer in peers)
+
+
+def compare(name, case, target, **options):
+    return Row(name, case, on_peers(case), target, **options)
+
+
+def scaled(count, scale, floor=1):
+    return max(floor, round(count * scale))
+
+
+def fill(command, keys=1, items=1, **options):
+    """Sends the command once for every key and item."""
+    return Load(command, keys, items, requests=keys * items, order="sequential", connections=8, **options)
+
+
+def core(scale):
+    keys = scaled(1_000_000, scale)
+    memory = Setup(preload=(fill(SET, keys),))
+    synced = Setup(fsync="always", preload=(fill(SET, keys, pipeline=512),))
+    counters = Setup(preload=(fill("SET key:{key} 0", keys),))
+
+    def case(setup, command, pipeline):
+        return Case(setup, Throughput(Load(command, keys, pipeline=pipeline)))
+
+    return Suite((
+        compare("GET, pipeline 32", case(memory, GET, 32), at_least(2)),
+        compare("SET, pipeline 32", case(memory, SET, 32), at_least(2)),
+        compare("INCR, pipeline 32", case(counters, "INCR key:{key}", 32), at_least(2)),
+        compare("SET, pipeline 32, synced", case(synced, SET, 32), at_least(3)),
+        Row("SET, pipeline 32, synced, against peers with persistence off", case(synced, SET, 32),
+            on_peers(case(memory, SET, 32)), at_least(1)),
+        compare("GET, no pipeline", case(memory, GET, 1), at_least(1.2)),
+        compare("SET, no pipeline", case(memory, SET, 1), at_least(1.2)),
+        compare("SET, no pipeline, synced", case(synced, SET, 1), at_least(1.2)),
+    ))
+
+
+def families(scale):
+    million, many, few = (scaled(count, scale) for count in (1_000_000, 100_000, 2_000))
+    strings = fill(SET, million)
+    kilobytes = fill(SET, many, value_size=1024)
+    blobs = fill(SET, few, value_size=100 * 1024)
+    lists = fill("RPUSH key:{key} {value}", many, 10)
+    long_list = fill("RPUSH list {value}", 1, million)
+    long_lists = fill("RPUSH key:{key} {value}", few, 100)
+    sets = fill("SADD key:{key} m:{item}", many, 10)
+    large_set = fill(SADD_LARGE, 1, million)
+    hashes = fill(HSET_SMALL, many, value_size=20)
+    large_hash = fill(HSET_LARGE, 1, million, value_size=16)
+    expiring_hash = fill(HSET_TTL, 1, million, value_size=16)
+    # Each request leaves its data at the size it found, so a faster server does not get more of it.
+    workloads = (
+        ("SET with a TTL", fill(SET_TTL, million), SET_TTL),
+        ("MGET of 10", strings, "MGET" + " key:{otherkey}" * 10),
+        ("MSET of 10", strings, "MSET" + " key:{otherkey} {value}" * 10),
+        ("MULTI of a GET and a SET", strings, f"MULTI; {GET}; SET key:{{otherkey}} {{value}}; EXEC"),
+        ("GET of 1 KB", kilobytes, GET),
+        ("SET of 1 KB", kilobytes, SET),
+        ("GET of 100 KB", blobs, GET),
+        ("SET of 100 KB", blobs, SET),
+        ("LPUSH and RPOP, small lists", lists, "LPUSH key:{key} {value}; RPOP key:{key}"),
+        ("LPUSH and RPOP, large list", long_list, "LPUSH list {value}; RPOP list"),
+        ("LRANGE of 100", long_lists, "LRANGE key:{key} 0 99"),
+        ("SISMEMBER, small sets", sets, "SISMEMBER key:{key} m:{item}"),
+        ("SREM and SADD, small sets", sets, "SREM key:{key} m:{item}; SADD key:{key} m:{item}"),
+        ("SISMEMBER, large set", large_set, "SISMEMBER set m:{item}"),
+        ("SREM and SADD, large set", large_set, "SREM set m:{item}; " + SADD_LARGE),
+        ("HGET, small hashes", hashes, "HGET key:{key} field{item:1}"),
+        ("HSET, small hashes", hashes, "HSET key:{key} field{item:1} {value}"),
+        ("HGETALL, small hashes", hashes, "HGETALL key:{key}"),
+        ("HGET, large hash", large_hash, "HGET hash f:{item}"),
+        ("HSET, large hash", large_hash, HSET_LARGE),
+        ("HGET, large hash with field TTLs", expiring_hash, "HGET hash f:{item}"),
+        ("HSETEX, large hash with field TTLs", expiring_hash, HSET_TTL),
+        ("HEXPIRE, large hash with field TTLs", expiring_hash, "HEXPIRE hash 86400 FIELDS 1 f:{item}"),
+    )
+
+    def row(name, data, command, pipeline, target):
+        load = Load(command, data.keys, 10 if data is hashes else data.items, data.value_size, pipeline)
+        case = Case(Setup(preload=(data,)), Throughput(load))
+        return compare(name, case, at_least(target), in_mean=pipeline > 1)
+
+    return Suite((
+        *(row(f"{name}, pipeline 32", data, command, 32, 1.1) for name, data, command in workloads),
+        *(row(f"{name}, no pipeline", data, command, 1, 1) for name, data, command in workloads),
+    ), mean_target=at_least(2))
+
+
+def memory(scale):
+    million, many = scaled(1_000_000, scale), scaled(200_000, scale)
+    shapes = (
+        ("string of 16 + 32 B", fill(SET, million)),
+        ("string of 16 + 32 B with a TTL", fill(SET_TTL, million)),
+        ("hash of ten 6 + 20 B fields", fill(HSET_SMALL, many, value_size=20)),
+        ("14 + 16 B field of a large hash", fill(HSET_LARGE, 1, million, value_size=16)),
+        ("14 + 16 B field of a large hash, with a TTL", fill(HSET_TTL, 1, million, value_size=16)),
+        ("14 B member of a large set", fill(SADD_LARGE, 1, million)),
+    )
+    return Suite(tuple(
+        compare(name, Case(Setup(), Footprint(load, load.requests)), at_most(1), figure="bytes_each", in_mean=True)
+        for name, load in shapes), mean_target=at_most(0.7))
+
+
+def _beyond_memory(scale):
+    keys, maxmemory = scaled(2_000_000, scale), scaled(200 * MB, scale, floor=64 * MB)
+    data = fill(SET, keys, value_size=1024)
+    setup = Setup("everysec", maxmemory=maxmemory, memory_limit=maxmemory * 5 // 4, preload=(data,))
+    cold = Case(setup, ColdReads(Load(GET, keys, pipeline=1), maxmemory))
+    kvrocks = on_peers(cold, peers=("kvrocks",))
+
+    # More keys than fit: the server refuses the rest once names and addresses fill its memory.
+    small = scaled(256 * MB, scale, floor=32 * MB)
+    flood = fill(SET, scaled(8_000_000, scale), value_size=256, allow_errors=True)
+    index = Case(Setup("everysec", maxmemory=small), Footprint(flood))
+    loading = Case(Setup("everysec", auto_rewrite=True), BytesWritten(data))
+    return (
+        Row("cold GET of 1 KB", cold, kvrocks, at_least(2)),
+        Row("cold GET: disk reads a command", cold, kvrocks, limit(1), "reads_each"),
+        Row("cold GET: bytes read a command", cold, kvrocks, None, "bytes_each"),
+        Row("cold GET: peak RSS over maxmemory", cold, kvrocks, limit(1.25), "times_maxmemory"),
+        Row("memory for a 16 B key whose value is on disk", index, (), limit(KEY_SIZE + 32), "bytes_each"),
+        Row("loading 1 KB values: bytes written over data", loading,
+            on_peers(loading, peers=("redis", "valkey", "kvrocks")), limit(1.5), "times_data"),
+    )
+
+
+def _overwrite(scale):
+    keys = scaled(3_000_000, scale)
+    setup = Setup("everysec", auto_rewrite=True, preload=(fill(SET, keys),))
+    case = Case(setup, OverwriteAndCrash(Load(SET, keys)))
+    return (
+        compare("overwrite: throughput", case, None),
+        compare("overwrite: p99.9", case, at_most(0.5), figure="p999_us"),
+        compare("overwrite: memory growth", case, limit(0.1), figure="growth"),
+        compare("overwrite: peak disk beyond 256 MB, over live data", case, limit(2.5), figure="times_data"),
+        compare("overwrite: restart after kill -9", case, at_most(0.5), figure="restart_seconds"),
+    )
+
+
+def _cache(scale):
+    keys, maxmemory = scaled(2_000_000, scale), scaled(64 * MB, scale, floor=8 * MB)
+    load = Load(GET, keys, value_size=256, order="zipf", connections=8, on_miss=SET, warmup=2 * keys,
+                requests=4 * keys, scan=keys // 2)
+    lru, lfu = (Case(Setup(maxmemory=maxmemory, policy=policy), MissRate(load))
+                for policy in ("allkeys-lru", "allkeys-lfu"))
+    return (Row("Zipf 0.9 get-or-set with a scan: misses", lru, on_peers(lru, lfu, peers=("redis",)),
+                at_most(0.95), "miss_rate"),)
+
+
+def engine(scale):
+    return Suite(_beyond_memory(scale) + _overwrite(scale) + _cache(scale))
+
+
+def tenants(scale):
+    keys = scaled(1_000_000, scale)
+
+    def shared(first, second, commands=()):
+        return Setup(commands=commands, preload=(fill(SET, keys, setup=first), fill(SET, keys, setup=second)))
+
+    # The quotas are far above what the load uses: they are counted but never refuse.
+    namespaces = shared("NS.USE limited", "NS.USE free", commands=(
+        f"NS.CREATE limited MAXKEYS {10 * keys + 10_000} MAXBYTES {1000 * keys + 100 * MB} RATE 100000000",
+        "NS.CREATE free"))
+
+    def quota_cost(name, command):
+        limited, free = (Case(namespaces, Throughput(Load(command, keys, setup=f"NS.USE {namespace}")))
+                         for namespace in ("limited", "free"))
+        return Row(f"{name} with all quotas, against none", limited, (("cairn", free),), at_least(0.95))
+
+    def neighbours(setup):
+        flooder, victim = (load.setup for load in setup.preload)
+        return Case(setup, ProbeLatency(Load(SET, keys, pipeline=256, setup=flooder, probe=GET, probe_setup=victim)))
+
+    flooded = neighbours(namespaces)
+    databases = on_peers(neighbours(shared("SELECT 1", "SELECT 2")), peers=("redis",))
+    return Suite((
+        quota_cost("SET", SET),
+        quota_cost("GET", GET),
+        Row("GET beside a flood: p99", flooded, databases, limit(1000), "p99_us"),
+        Row("GET beside a flood: p99 against Redis", flooded, databases, at_most(0.5), "p99_us"),
+    ))
+
+
+SUITES = {suite.__name__: suite for suite in (core, families, memory, engine, tenants)}
