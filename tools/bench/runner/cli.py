@@ -41,10 +41,10 @@ def _pattern(text):
 
 
 def _parse_arguments():
-    parser = argparse.ArgumentParser(description="Runs Cairn and its peers in turn and prints the comparison.")
+    parser = argparse.ArgumentParser(description="Compares Cairn with its peers.")
     add = parser.add_argument
     add("--build", type=Path, default=ROOT / "build", help="holds the programs and, during a run, the data")
-    add("--peers", type=Path, default=ROOT / ".peers", help="holds NAME/bin; a missing peer is installed there")
+    add("--peers", type=Path, default=ROOT / ".peers", help="holds NAME/bin; missing peers go there")
     add("--quick", action="store_true", help="the core suite, once, for a second a row")
     add("--suite", type=_some_of(SUITES), help=f"some of {','.join(SUITES)} (default: all)")
     add("--only", type=_pattern, default="", metavar="REGEX", help="only the rows whose name matches")
@@ -102,8 +102,10 @@ def _measure(rows, arguments, environment):
 def _run(arguments):
     environment = _environment(arguments)
     suites = {name: SUITES[name](arguments.scale) for name in arguments.suite}
-    chosen = {name: [row for row in suite.rows if arguments.only.search(row.name)] for name, suite in suites.items()}
-    needed = {name for rows in chosen.values() for row in rows for name, _ in row.runs()} & set(arguments.servers)
+    chosen = {name: [row for row in suite.rows if arguments.only.search(row.name)]
+              for name, suite in suites.items()}
+    needed = {name for rows in chosen.values() for row in rows for name, _ in row.runs()}
+    needed &= set(arguments.servers)
     in_process = "core" in suites and "cairn" in arguments.servers and arguments.only.search(scaling.NAME)
     if not needed and not in_process:
         raise Failure("no row matches")
@@ -117,7 +119,7 @@ def _run(arguments):
         if rows:
             results = _measure(rows, arguments, environment)
             failed |= bool(results.failures)
-            text = table.report(suites[name], rows, results, arguments.servers, environment.cgroup is not None)
+            text = table.report(suites[name], rows, results, arguments.servers, bool(environment.cgroup))
             versions = {sample.get("server") for samples in results.samples.values() for sample in samples}
             tested = ", ".join(sorted(versions - {None}))
             print(f"\n## {name}" + (f" ({tested})" if tested else "") + f"\n\n{text}", flush=True)

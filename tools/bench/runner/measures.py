@@ -108,7 +108,8 @@ class ColdReads:
         figures = _require_hits(_timed(server, self.load))
         figures["bytes_each"] = (system.bytes_read(server.pid) - bytes_before) / figures["commands"]
         if reads_before is not None:
-            figures["reads_each"] = (system.device_reads(server.directory) - reads_before) / figures["commands"]
+            reads = system.device_reads(server.directory) - reads_before
+            figures["reads_each"] = reads / figures["commands"]
         return figures | {"times_maxmemory": system.peak_resident_bytes(server.pid) / self.maxmemory}
 
 

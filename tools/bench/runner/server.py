@@ -64,7 +64,8 @@ class Server:
         self.directory.mkdir()
         self._log = folder / "log"
         self._process = None
-        flags = {"bind": "127.0.0.1", "port": self.port, "dir": self.directory} | _flags(name, setup, environment)
+        flags = {"bind": "127.0.0.1", "port": self.port, "dir": self.directory}
+        flags |= _flags(name, setup, environment)
         words = [word for flag, value in flags.items() for word in (f"--{flag}", value)]
         self._command = prefix + system.pinned(environment.server_core, [program(name, environment), *words])
 
@@ -118,11 +119,11 @@ class Server:
 @contextmanager
 def running(name, setup, environment):
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-", dir=environment.build)))
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-", dir=environment.build))
         prefix = []
         if setup.memory_limit and environment.cgroup:
             prefix = stack.enter_context(system.memory_limit(environment.cgroup, setup.memory_limit))
-        server = Server(name, setup, environment, folder, prefix)
+        server = Server(name, setup, environment, Path(folder), prefix)
         stack.callback(server.kill)
         server.start()
         yield server

@@ -1,7 +1,7 @@
 """What is measured, and against which target. Each suite takes the factor that shrinks its data."""
 
-from .measures import (KEY_SIZE, BytesWritten, ColdReads, Footprint, MissRate, OverwriteAndCrash, ProbeLatency,
-                       Throughput)
+from .measures import (KEY_SIZE, BytesWritten, ColdReads, Footprint, MissRate, OverwriteAndCrash,
+                       ProbeLatency, Throughput)
 from .model import MB, Case, Load, Row, Setup, Suite, Target
 
 GET = "GET key:{key}"
@@ -126,7 +126,8 @@ def memory(scale):
         ("14 B member of a large set", fill(SADD_LARGE, 1, million)),
     )
     return Suite(tuple(
-        compare(name, Case(Setup(), Footprint(load, load.requests)), at_most(1), figure="bytes_each", in_mean=True)
+        compare(name, Case(Setup(), Footprint(load, load.requests)), at_most(1),
+                figure="bytes_each", in_mean=True)
         for name, load in shapes), mean_target=at_most(0.7))
 
 
@@ -198,7 +199,8 @@ def tenants(scale):
 
     def neighbours(setup):
         flooder, victim = (load.setup for load in setup.preload)
-        return Case(setup, ProbeLatency(Load(SET, keys, pipeline=256, setup=flooder, probe=GET, probe_setup=victim)))
+        load = Load(SET, keys, pipeline=256, setup=flooder, probe=GET, probe_setup=victim)
+        return Case(setup, ProbeLatency(load))
 
     flooded = neighbours(namespaces)
     databases = on_peers(neighbours(shared("SELECT 1", "SELECT 2")), peers=("redis",))

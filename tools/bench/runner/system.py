@@ -72,7 +72,8 @@ def disk_bytes(directory):
 
 def _mounts():
     """Mount point and file system type, in the order mounted."""
-    return [(Path(line.split()[1]), line.split()[2]) for line in Path("/proc/mounts").read_text().splitlines()]
+    mounts = map(str.split, Path("/proc/mounts").read_text().splitlines())
+    return [(Path(point), kind) for _, point, kind, *_ in mounts]
 
 
 def file_system(path):
@@ -81,7 +82,8 @@ def file_system(path):
 
 def own_cgroup():
     roots = [point for point, kind in _mounts() if kind == "cgroup2"]
-    paths = [line[4:] for line in Path("/proc/self/cgroup").read_text().splitlines() if line.startswith("0::/")]
+    lines = Path("/proc/self/cgroup").read_text().splitlines()
+    paths = [line.removeprefix("0::/") for line in lines if line.startswith("0::/")]
     return roots[0] / paths[0] if roots and paths else None
 
 
