@@ -1,0 +1,1 @@
+cairn_layer(cairn_io absl::statusor PkgConfig::glog PkgConfig::uring Threads::Threads)

@@ -12,7 +12,8 @@ namespace cairn::io {
 class AlignedBuffer {
  public:
   AlignedBuffer() = default;
-  explicit AlignedBuffer(size_t size) : bytes_(static_cast<char*>(operator new(size, kAlignment))), size_(size) {}
+  explicit AlignedBuffer(size_t size)
+      : bytes_(static_cast<char*>(operator new(size, kAlignment))), size_(size) {}
 
   char* data() const { return bytes_.get(); }
   size_t size() const { return bytes_ ? size_ : 0; }

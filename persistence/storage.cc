@@ -1,0 +1,176 @@
+#include "persistence/storage.h"
+
+#include <glog/logging.h>
+
+#include <random>
+
+#include "io/try.h"
+
+namespace cairn::persistence {
+namespace {
+
+enum class Purpose : uint8_t { kStoreId, kSalts, kRun };
+
+// Never zero.
+uint64_t Derive(uint64_t seed, Purpose purpose) {
+  std::mt19937_64 random(seed);
+  random.discard(static_cast<unsigned>(purpose));
+  return random() | 1;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Storage>> Storage::Open(const Environment& environment,
+                                                       const StorageOptions& options, LogListener& listener) {
+  auto directories = TRY(
+      Directories::Open(environment.files, options.directories, Derive(environment.seed, Purpose::kStoreId)));
+  std::unique_ptr<Storage> storage(new Storage(environment, options, std::move(directories), listener));
+  TRY(storage->segments_.Load(io::OpenMode::kReadWrite));
+  return storage;
+}
+
+Storage::Storage(const Environment& environment, const StorageOptions& options,
+                 std::unique_ptr<Directories> directories, LogListener& listener)
+    : environment_(environment),
+      listener_(listener),
+      directories_(std::move(directories)),
+      opened_checkpoint_(directories_->manifest().checkpoint),
+      segments_(*directories_, options.min_segment_bytes, Derive(environment.seed, Purpose::kSalts)),
+      segment_thread_(environment.start_executor("cairn-segments")),
+      sync_thread_(environment.start_executor("cairn-sync")),
+      blob_thread_(environment.start_executor("cairn-blobs")),
+      log_({segments_, environment.files, environment.clock, *segment_thread_, *sync_thread_, listener},
+           options.lanes, options.sync),
+      pages_(segments_, SegmentKind::kPages, [this] { blob_thread_->Post([this] { Check(WriteBlobs()); }); }),
+      index_(segments_, SegmentKind::kIndex,
+             [this] { blob_thread_->Post([this] { Check(WriteBlobs()); }); }) {}
+
+Storage::~Storage() {
+  // Their tasks use the members that are declared after them.
+  blob_thread_.reset();
+  sync_thread_.reset();
+  segment_thread_.reset();
+}
+
+LogReader Storage::ReadLog() const {
+  return {environment_.files, segments_.LogFrom(opened_checkpoint_.first_log), opened_checkpoint_.point,
+          directories_->manifest().known_durable};
+}
+
+absl::Status Storage::StartLog(const LogReader& finished) {
+  uint64_t last_used = finished.end_segment();
+  for (const Checkpoint::Use& use : opened_checkpoint_.uses) {
+    if (use.segment.kind == SegmentKind::kLog) last_used = std::max(last_used, use.segment.number);
+  }
+  // Later segments may hold pieces of a torn group, which a new salt turns into nothing.
+  std::vector<SegmentPtr> empty;
+  for (const SegmentPtr& segment : segments_.LogFrom(opened_checkpoint_.first_log)) {
+    if (segment->name.number <= last_used) {
+      TRY(segment->file->Sync());
+    } else {
+      empty.push_back(TRY(segments_.Renew(*segment)));
+    }
+  }
+  while (empty.size() < 2) {
+    empty.push_back(segments_.Plan(SegmentKind::kLog));
+    TRY(segments_.Provide(*empty.back(), /*prewrite=*/false));
+  }
+  if (opened_checkpoint_.first_log == 0) {
+    Manifest manifest = directories_->manifest();
+    manifest.checkpoint.first_log = empty.front()->name.number;
+    TRY(SaveManifest(manifest));
+  }
+  TRY(segments_.Tidy(/*keep=*/0));
+  return log_.Start(finished.end(), Derive(environment_.seed, Purpose::kRun), empty);
+}
+
+absl::Status Storage::Close() {
+  TRY(log_.Flush());
+  blob_thread_->Drain();
+  TRY(failure_);
+  Manifest manifest = directories_->manifest();
+  manifest.known_durable = log_.durable();
+  return SaveManifest(manifest);
+}
+
+BlobRead Storage::StartRead(Address address) const {
+  SegmentPtr segment = segments_.Find(address.segment());
+  CHECK(segment) << "an address outlived segment " << address.segment();
+  if (segment->name.kind == SegmentKind::kPages) {
+    if (std::optional<BlobRead> read = pages_.Unwritten(address)) return *std::move(read);
+  }
+  return {std::move(segment), address};
+}
+
+CheckpointDraft Storage::BeginCheckpoint(Version version) {
+  return {.cut = log_.CutAt(version),
+          .unix_millis = environment_.clock.UnixMillis(),
+          .first_pages = pages_.open_number()};
+}
+
+void Storage::CommitCheckpoint(const CheckpointDraft& draft, std::function<void(absl::Status)> done) {
+  DCHECK_GE(log_.durable(), draft.cut.point.group);
+  pages_.EndBatch();
+  index_.EndSegment();
+  blob_thread_->Post([this, draft, done = std::move(done)] {
+    const absl::Status status = SaveCheckpoint(draft);
+    Check(status);
+    done(status);
+  });
+}
+
+absl::Status Storage::WriteBlobs() {
+  TRY(failure_);
+  TRY(pages_.Write());
+  return index_.Write();
+}
+
+absl::Status Storage::SaveCheckpoint(const CheckpointDraft& draft) {
+  TRY(WriteBlobs());
+  TRY(pages_.Sync());
+  TRY(index_.Sync());
+
+  Manifest manifest = directories_->manifest();
+  manifest.checkpoint = {.point = draft.cut.point,
+                         .unix_millis = draft.unix_millis,
+                         .first_log = draft.cut.first_log,
+                         .chunks = draft.chunks};
+  for (const SegmentPtr& segment : segments_.All()) {
+    const auto live = draft.live_bytes.find(segment->id);
+    segment->live_bytes = live == draft.live_bytes.end() ? 0 : live->second;
+    if (segment->live_bytes > 0) manifest.checkpoint.uses.push_back({segment->name, segment->live_bytes});
+  }
+  TRY(SaveManifest(manifest));
+
+  segments_.Retire([&](const Segment& segment) {
+    return segment.live_bytes > 0 ||
+           (segment.name.kind == SegmentKind::kLog && segment.name.number >= draft.cut.first_log) ||
+           (segment.name.kind == SegmentKind::kPages && segment.name.number >= draft.first_pages);
+  });
+  return segments_.Tidy(reusable_bytes_);
+}
+
+absl::Status Storage::SaveManifest(const Manifest& manifest) {
+  absl::Status status = directories_->Save(manifest);
+  if (!absl::IsResourceExhausted(status)) return status;
+  TRY(segments_.GiveUpReserve());
+  return directories_->Save(manifest);
+}
+
+void Storage::Tidy(uint64_t reusable_bytes) {
+  reusable_bytes_ = reusable_bytes;
+  if (tidying_.exchange(true)) return;
+  blob_thread_->Post([this] {
+    Check(segments_.Tidy(reusable_bytes_));
+    Check(WriteBlobs());
+    tidying_ = false;
+  });
+}
+
+void Storage::Check(const absl::Status& status) {
+  if (status.ok() || absl::IsResourceExhausted(status) || !failure_.ok()) return;
+  failure_ = status;
+  listener_.OnDiskFailure(status);
+}
+
+}  // namespace cairn::persistence
