@@ -1,0 +1,1 @@
+"""Compares a server with Redis over the wire. See docs/testing.md."""
