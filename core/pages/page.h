@@ -93,6 +93,9 @@ class PageRef {
     return current->data();
   }
 
+  // Moves a page that nobody shares out of a sparse slab. Returns whether it did.
+  bool Defragment();
+
  private:
   static void Disown(Page* page);
   char* Reallocate(size_t size);

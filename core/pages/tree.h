@@ -10,11 +10,13 @@
 #pragma once
 
 #include <optional>
-#include <string>
+#include <span>
 
 #include "absl/functional/function_ref.h"
 #include "core/pages/item.h"
+#include "core/pages/packed_items.h"
 #include "core/pages/page.h"
+#include "core/pages/tree_node.h"
 
 namespace cairn {
 
@@ -32,27 +34,53 @@ class Tree {
   static constexpr size_t kLeafBytes = 4096 - sizeof(Page);
 
   // Walks items in either direction. Any change to the tree invalidates it. Its item is valid
-  // until it moves, because it keeps a leaf in the tree only while the pager has room.
+  // until it moves, because it keeps a leaf in the tree only while the pager has room. Past the
+  // items that Seek() was told to expect, a leaf is read by item() and not by the move onto it.
   class Cursor {
    public:
-    bool valid() const;
-    Item item() const;
-    void Next();
-    void Previous();
+    bool valid() const { return index_ < count_; }
+    Item item() const {
+      if (items_.size() == 0) [[unlikely]]
+        Load();
+      return items_[index_];
+    }
+    void Next() {
+      --expected_;
+      if (++index_ == count_) Cross(Direction::kForward);
+    }
+    void Previous() {
+      --expected_;
+      if (index_-- == 0) Cross(Direction::kBackward);
+    }
+
+   private:
+    friend class Tree;
+    Cursor(Tree& tree, size_t position, ptrdiff_t expected, Pager& pager);
+    void Cross(Direction direction);
+    void Load() const;
+
+    TreePath path_;
+    Pager* pager_;
+    Direction direction_;
+    ptrdiff_t expected_;  // Items still to come, with the current one.
+    size_t index_ = 0;
+    size_t count_ = 0;
+    mutable PackedItems items_{{}};  // Empty until the leaf has been read.
+    mutable PageRef borrowed_;       // The leaf, if it stays cold in the tree.
   };
 
   // Sees the item that is about to be replaced or erased.
   using OldItem = absl::FunctionRef<void(const Item&)>;
 
-  explicit Tree(Order order);
-  Tree(const Tree& other);  // Shares the pages.
-  ~Tree();
+  explicit Tree(Order order) : order_(order) {}
+  Tree(const Tree& other) : root_(other.root_.Clone()), order_(other.order_) {}  // Shares the pages.
+  Tree& operator=(const Tree&) = delete;
+  ~Tree() { root_.Destroy(); }
 
-  Order order() const;
-  size_t size() const;
-  uint64_t bytes() const;  // The sum of Item::bytes().
-  // Never later than the true one, and exact after EraseExpired() has caught up.
-  Deadline earliest_deadline() const;
+  Order order() const { return order_; }
+  size_t size() const { return root_.count; }
+  uint64_t bytes() const { return root_.bytes; }  // The sum of Item::bytes().
+  Deadline earliest_deadline() const { return root_.earliest; }
 
   // In any order.
   Item At(size_t position, Pager& pager);
@@ -86,6 +114,25 @@ class Tree {
   void AppendLeaf(const LeafSummary& summary, PageRef page);
   // Frees about `leaves` leaves of a tree that is being discarded. Returns whether any are left.
   bool Dismantle(size_t leaves);
+  // Moves inner nodes out of sparse slabs, and returns how many. Leaves move through VisitLeaves().
+  size_t DefragmentNodes() { return root_.DefragmentNodes(); }
+
+ private:
+  std::optional<size_t> Match(const PackedItems& items, const SortKey& target) const;
+
+  // These change the resident leaf at the end of `path`, and use the path up.
+  void EditLeaf(TreePath& path, size_t index, size_t count, const Item* item);
+  void SplitLeaf(TreePath& path, size_t index, size_t count, const Item& item);
+  void AddLeafBeside(TreePath& path, Direction side, const Item& item, const SortKey& separator);
+  void MergeIfSparse(TreePath& path);
+  void MergeAround(size_t position);
+
+  // Replaces `count` leaves from the one at the end of `path` by as many as `items` need.
+  void Repack(TreePath& path, size_t count, std::span<const Item> items);
+  void DropSubtrees(TreePath& path, size_t count);
+
+  Subtree root_;
+  Order order_;
 };
 
 }  // namespace cairn
