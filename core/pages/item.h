@@ -37,7 +37,7 @@ struct SortKey {
   uint64_t rank = 0;
   std::string_view key;
 
-  auto operator<=>(const SortKey&) const = default;
+  auto operator<=>(const SortKey&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm.
 };
 
 // Part of the data format. Colliding keys cost one more comparison, so it needs no secret seed.

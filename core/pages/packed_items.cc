@@ -4,9 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 
 #include "persistence/coding.h"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 namespace cairn {
 namespace {
@@ -105,20 +110,44 @@ size_t Bisect(const PackedItems& items, const SortKey& target) {
   return first;
 }
 
+// A bit for each of the sixteen bytes at `bytes` that equals `wanted`.
+uint64_t MatchSixteen(const char* bytes, uint8_t wanted) {
+  using Sixteen [[gnu::vector_size(16)]] = uint8_t;
+  const auto equal = io::Load<Sixteen>(bytes) == wanted;
+#ifdef __SSE2__
+  return _mm_movemask_epi8(std::bit_cast<__m128i>(equal));
+#else
+  const auto gather = [](uint64_t half) { return (half & 0x8040201008040201) * 0x0101010101010101 >> 56; };
+  const auto halves = std::bit_cast<std::array<uint64_t, 2> >(equal);
+  return gather(halves[0]) | gather(halves[1]) << 8;
+#endif
+}
+
 }  // namespace
 
 size_t PackedItems::PositionOf(std::string_view key, uint64_t hash) const {
-  const bool filtered = header_.has(Header::kFingerprints);
-  const char* fingerprints = bytes_ + table_ + 2 * size();
-  for (size_t i = 0; i < size(); ++i) {
-    if (filtered) {
-      const void* match = std::memchr(fingerprints + i, static_cast<uint8_t>(hash), size() - i);
-      if (match == nullptr) break;
-      i = static_cast<const char*>(match) - fingerprints;
-    }
-    if (io::Equal((*this)[i].key, key)) return i;
+  const size_t count = size();
+  if (!header_.has(Header::kFingerprints) || count < kFingerprintsFrom) {
+    size_t position = 0;
+    while (position < count && !io::Equal((*this)[position].key, key)) ++position;
+    return position;
   }
-  return size();
+  const char* fingerprints = bytes_ + table_ + 2 * count;
+  for (size_t next = 0; next < count; next += 64) {
+    // Loads that would pass the end overlap the ones before instead.
+    const size_t first = std::min(next, count - 16);
+    uint64_t matches = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 64; i += 16) {
+      const size_t at = std::min(first + i, count - 16);
+      matches |= MatchSixteen(fingerprints + at, static_cast<uint8_t>(hash)) << (at - first);
+    }
+    for (; matches != 0; matches &= matches - 1) {
+      const size_t position = first + std::countr_zero(matches);
+      if (io::Equal((*this)[position].key, key)) return position;
+    }
+  }
+  return count;
 }
 
 size_t PackedItems::LowerBound(Order order, const SortKey& target) const {
@@ -152,23 +181,24 @@ PackedEdit::PackedEdit(std::string_view bytes, size_t position, size_t count, co
       old_size_(bytes.size()) {
   const PackedItems old(bytes);
   DCHECK_LE(position + count, old.size());
-  header_ = old.header_;
-  header_.count += added_ - removed_;
-  header_.flags |= FlagsFor(item_);
-  AddFingerprintsIfDue(header_);
+  Header header = old.header_;
+  header.count += added_ - removed_;
+  header.flags |= FlagsFor(item_);
+  AddFingerprintsIfDue(header);
 
-  reencode_ = header_.flags != old.header_.flags || removed_ == old.size();
-  if (reencode_) {
-    header_ = {.flags = header_.flags & Header::kMarked, .count = header_.count};
-    new_size_ = Measure(header_, [&](size_t i) { return ItemAfterEdit(old, i); });
+  reencode_ = header.flags != old.header_.flags || removed_ == old.size();
+  if (reencode_) [[unlikely]] {
+    header_ = {.flags = header.flags & Header::kMarked, .count = header.count};
+    new_size_ = Measure(header_, [this, old](size_t i) { return ItemAfterEdit(old, i); });
     return;
   }
-  for (size_t i = position; i < position + count && header_.deadlines > 0; ++i) {
-    header_.deadlines -= old[i].deadline != kNever;
+  for (size_t i = position; i < position + count && header.deadlines > 0; ++i) {
+    header.deadlines -= old[i].deadline != kNever;
   }
-  header_.deadlines += item_.deadline != kNever;
+  header.deadlines += item_.deadline != kNever;
   const size_t kept = old.table_ - (old.Offset(position + count) - old.Offset(position));
-  new_size_ = kept + added_ * EncodedBytes(header_, item_) + header_.table_bytes();
+  new_size_ = kept + added_ * EncodedBytes(header, item_) + header.table_bytes();
+  header_ = header;
 }
 
 Item PackedEdit::ItemAfterEdit(const PackedItems& old, size_t position) const {
@@ -202,21 +232,19 @@ void PackedEdit::Shift(char* bytes) const {
     size_t begin, end;
     ptrdiff_t distance;
   };
-  const std::array<Piece, 3> pieces = {{
-      {old.Offset(after), old.table_ + 2 * position_, growth},
-      {old.table_ + 2 * after, fingerprints + width * position_, growth + 2 * rows},
-      {fingerprints + width * after, old_size_, growth + 3 * rows},
-  }};
-  const auto move = [&](const Piece& piece) {
-    if (piece.begin == piece.end) return;
+  const Piece items{old.Offset(after), old.table_ + 2 * position_, growth};
+  const Piece middle{old.table_ + 2 * after, fingerprints + width * position_, growth + 2 * rows};
+  const Piece tail{fingerprints + width * after, old_size_, growth + 3 * rows};
+  const auto move_if = [bytes](bool due, const Piece& piece) {
+    if (!due || piece.begin == piece.end) return;
     std::memmove(bytes + piece.begin + piece.distance, bytes + piece.begin, piece.end - piece.begin);
   };
-  for (const Piece& piece : pieces) {
-    if (piece.distance < 0) move(piece);
-  }
-  for (size_t i = pieces.size(); i-- > 0;) {
-    if (pieces[i].distance > 0) move(pieces[i]);
-  }
+  // In this order no piece lands on one that has yet to move.
+  move_if(items.distance < 0, items);
+  move_if(middle.distance < 0, middle);
+  move_if(tail.distance != 0, tail);
+  move_if(middle.distance > 0, middle);
+  move_if(items.distance > 0, items);
 
   if (growth != 0) AddToOffsets(bytes + table + 2 * (position_ + added_), old.size() - after, growth);
   if (added_ != 0) Encode(bytes, header_, table, position_, start, item_);

@@ -64,7 +64,7 @@ class PackedItems {
     const char* end = bytes_ + Offset(position + 1);
     if (!header_.has(PackedHeader::kTagged)) {
       const std::string_view whole(at, end - at);
-      const std::string_view none(at, 0);
+      const std::string_view none = whole.substr(0, 0);
       return header_.has(PackedHeader::kKeys) ? Item{whole, none} : Item{none, whole};
     }
     size_t tag = 0;

@@ -24,7 +24,7 @@ std::string_view BytesOf(const Subtree& leaf) {
 }
 
 // Makes the leaf resident. The empty tree's leaf has no page.
-PackedItems Open(Subtree& leaf, Pager& pager) {
+[[gnu::always_inline]] inline PackedItems Open(Subtree& leaf, Pager& pager) {
   if (leaf.page.cold()) [[unlikely]]
     Install(leaf, pager);
   if (leaf.page) leaf.page.page()->Touch();
@@ -32,15 +32,13 @@ PackedItems Open(Subtree& leaf, Pager& pager) {
 }
 
 // Fetches the leaf from `offset` on. Its totals say about where it ends, without waiting for it.
-void Prefetch(const Subtree& leaf, size_t offset) {
+// It must be inlined: GCC drops a call to a function that only prefetches.
+[[gnu::always_inline]] inline void Prefetch(const Subtree& leaf, size_t offset) {
   if (!leaf.page.resident() || leaf.bytes > Tree::kLeafBytes) return;
   const char* start = leaf.page.page()->data();
   const size_t end = std::min(leaf.bytes + 4 * leaf.count, Tree::kLeafBytes) + kCacheLine;
   for (; offset < end; offset += kCacheLine) __builtin_prefetch(start + offset);
 }
-
-void PrefetchTables(const Subtree& leaf) { Prefetch(leaf, leaf.bytes); }
-void PrefetchWhole(const Subtree& leaf) { Prefetch(leaf, 0); }
 
 void Unpack(const Subtree& leaf, std::vector<Item>& into) {
   const PackedItems items(BytesOf(leaf));
@@ -227,7 +225,7 @@ std::optional<Item> Tree::Find(const SortKey& target, Pager& pager) {
 size_t Tree::LowerBound(const SortKey& target, Pager& pager) {
   TreePath path(root_);
   path.DescendTo(target);
-  PrefetchWhole(path.end());
+  Prefetch(path.end(), 0);
   const size_t before = path.ItemsBefore();
   if (target <= path.LowerBound()) return before;
   return before + Open(path.end(), pager).LowerBound(order_, target);
@@ -238,14 +236,14 @@ bool Tree::Put(const Item& item, Pager& pager, OldItem on_old) {
   const SortKey target = SortKeyOf(order_, item);
   TreePath path(root_);
   path.DescendTo(target);
-  PrefetchTables(path.end());
+  Prefetch(path.end(), path.end().bytes);
   const PackedItems items = Open(path.end(), pager);
 
   // Fingerprints find an old item without touching the others.
   std::optional<size_t> index = order_ == Order::kValue ? std::nullopt : Match(items, target);
   bool added = false;
   if (!index) {
-    PrefetchWhole(path.end());
+    Prefetch(path.end(), 0);
     index = items.LowerBound(order_, target);
     added = order_ != Order::kValue || *index == items.size() || SortKeyOf(order_, items[*index]) != target;
   }

@@ -155,7 +155,12 @@ size_t TreeNode::ChildFor(const SortKey& target) {
   if (low == count || all[low] != head) [[likely]]
     return low;
 
-  size_t high = std::upper_bound(all + low, all + count, head) - all;
+  return BreakTie(target, low);
+}
+
+// `low` is the first separator whose head is the target's.
+[[gnu::noinline]] size_t TreeNode::BreakTie(const SortKey& target, size_t low) {
+  size_t high = std::upper_bound(heads() + low, heads() + separators_, heads()[low]) - heads();
   while (low < high) {
     const size_t middle = (low + high) / 2;
     if (LowerBoundOf(middle + 1) <= target) {
@@ -167,9 +172,10 @@ size_t TreeNode::ChildFor(const SortKey& target) {
   return low;
 }
 
-void TreePath::DescendTo(const SortKey& target) {
+[[gnu::flatten]] void TreePath::DescendTo(const SortKey& target) {
   while (TreeNode* node = end_->node) {
     // The heads arrive together instead of one for each step of the search.
+#pragma GCC unroll 8
     for (size_t at = kCacheLine; at <= sizeof(uint64_t) * kMaxChildren; at += kCacheLine) {
       __builtin_prefetch(reinterpret_cast<const char*>(node) + at);
     }
@@ -246,7 +252,8 @@ void TreePath::Splice(size_t count, Branches branches) {
   for (const Direction edge : {Direction::kBackward, Direction::kForward}) {
     if (AtEdge(edge)) growing_edge = edge;
   }
-  const auto [node, first] = steps_[depth_ - 1];
+  TreeNode* const node = steps_[depth_ - 1].node;
+  const size_t first = index();
   Ascend();
 
   if (count == 1 && branches.size() == 1) {

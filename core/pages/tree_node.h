@@ -71,6 +71,7 @@ class TreeNode {
   uint64_t* heads() { return prefix() + prefix_words(); }
   Separator* separators() { return reinterpret_cast<Separator*>(children().data() + size_); }
   char* keys() { return reinterpret_cast<char*>(separators() + separators_); }
+  size_t BreakTie(const SortKey& target, size_t low);
   uint64_t PrefixWord(std::string_view key, size_t word) const;
   uint64_t HeadOf(const SortKey& key) const { return one_rank_ ? KeyWord(key.key, prefix_bytes_) : key.rank; }
 
