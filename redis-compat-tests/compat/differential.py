@@ -11,6 +11,8 @@ from .notation import format_command
 from .resp import Command, WireError
 from .server import Server
 
+NO_REPLY = "no reply"
+
 _DATABASES = 16
 _BATCH = 100
 _HISTORY = 3000
@@ -124,7 +126,7 @@ class Comparison:
         lines = [f"{self._place()}: {error}. Unanswered:"]
         lines += [f"    {format_command(each.command)}" for each in unanswered]
         lines += ["  The subject's log ends:", self._servers[0].revive()]
-        return Difference("no reply", "\n".join(lines))
+        return Difference(NO_REPLY, "\n".join(lines))
 
     def _describe(self, command: Command, mismatch: Mismatch, label: str) -> Difference:
         keys = _keys(command)
