@@ -128,7 +128,8 @@ class Sample(Check):
         return [to_command(self._listing, command[1:2]), command]
 
     def judge(self, command, reply, answers):
-        return super().judge(command, reply, answers) or self._judge_pick(command, reply, answers[0])
+        wrong_shape = super().judge(command, reply, answers)
+        return wrong_shape or self._judge_pick(command, reply, answers[0])
 
     def _judge_pick(self, command: Command, reply: Reply, listing: Reply) -> Optional[Mismatch]:
         population = set(map(tuple, normalise.groups(_leaves(listing), self._width)))

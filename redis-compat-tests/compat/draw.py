@@ -78,7 +78,9 @@ class Draw(random.Random):
         if self.chance(0.98 if key.endswith((b":2", b":3")) else 0.2):
             return b"%d" % (self.choice(_EXTREME) if self.chance(0.05) else self.randint(-5, 20))
         if self.chance(0.1):
-            return b"x" * self.one(64, 64, 64, 65) if self.chance(0.1) else self.choice(_ODD_STRINGS)
+            return self.choice(_ODD_STRINGS)
+        if self.chance(0.01):
+            return b"x" * self.one(64, 64, 64, 65)
         return b"m%d" % self.randrange(12)
 
     def items(self, key: Key) -> List[bytes]:

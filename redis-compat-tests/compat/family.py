@@ -1,4 +1,4 @@
-"""A family is one module in `families/` that defines `family = Family(...)` and adds rules to it."""
+"""A family is a module in `families/` that defines `family = Family(...)` and adds rules."""
 
 import importlib
 import pkgutil

@@ -14,14 +14,15 @@ def _value(d, k):
     return _KNOWN_VALUE if d.chance(0.15) else d.value(k)
 
 
-def _comparison(d, k):
-    if d.chance(0.6):
-        return [d.one("IFEQ", "IFNE"), d.one(_KNOWN_VALUE, d.value(k))]
+def _by_value(d, k):
+    return [d.one("IFEQ", "IFNE"), d.one(_KNOWN_VALUE, d.value(k))]
+
+
+def _by_digest(d):
     return [d.one("IFDEQ", "IFDNE"), d.one(_KNOWN_DIGEST, _KNOWN_DIGEST.upper(), "0" * 16)]
 
 
-def _set(d, k):
-    condition = d.maybe(d.one("NX", "XX", _comparison(d, k)))
+def _set(d, k, condition):
     return [k, _value(d, k), d.shuffled(condition, d.maybe("GET"), d.deadline_option("KEEPTTL"))]
 
 
@@ -55,12 +56,14 @@ def _setrange(d, k):
     return [k, d.small_integer(-1, reach) if d.chance(0.97) else 2**29 + 1, d.value(k)]
 
 
-family.command("SET", _set, weight=8)
+family.command("SET", lambda d, k: _set(d, k, d.maybe(d.one("NX", "XX", _by_value(d, k)))), 7)
+# Redis answers twice to a SET with both GET and a malformed digest.
+family.command("SET", lambda d, k: _set(d, k, _by_digest(d)), damage=False)
 family.command("GET", weight=4)
 family.command("GETDEL STRLEN DIGEST INCR DECR")
 family.command("SETNX GETSET APPEND", lambda d, k: [k, _value(d, k)])
 family.command("GETEX", lambda d, k: [k, d.deadline_option("PERSIST")])
-family.command("DELEX", lambda d, k: [k, d.maybe(_comparison(d, k), probability=0.9)])
+family.command("DELEX", lambda d, k: [k, d.one([], _by_value(d, k), _by_digest(d))])
 family.command("MGET", lambda d, k: d.several(lambda: d.key("string"), 8))
 family.command("MSET MSETNX", lambda d, k: _pairs(d))
 family.command("MSETEX", _msetex, damage=False)
