@@ -20,3 +20,5 @@ if(CAIRN_TESTS)
   add_subdirectory(tests)
   add_subdirectory(redis-compat-tests)
 endif()
+
+cairn_share_precompiled_headers(${PROJECT_SOURCE_DIR})

@@ -1,0 +1,126 @@
+#include "core/commands/command_table.h"
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+
+namespace cairn {
+namespace {
+
+using namespace command_flag;
+
+constexpr size_t kMaxQuotedBytes = 128;
+
+std::string Upper(std::string_view text) { return absl::AsciiStrToUpper(std::string(text)); }
+
+std::string_view OwnName(const CommandInfo& subcommand) {
+  return subcommand.name.substr(subcommand.name.find('|') + 1);
+}
+
+// As far as a C string would go.
+std::string_view Excerpt(std::string_view text, size_t size) {
+  return text.substr(0, std::min(size, text.find('\0')));
+}
+
+Categories ImpliedCategories(const Command& row) {
+  Categories implied = row.Has(kFast) ? category::kFast : category::kSlow;
+  if (row.Has(kWrite)) implied |= category::kWrite;
+  if (row.Has(kReadOnly) && !row.Has(kRunsCommands)) implied |= category::kRead;
+  if (row.Has(kAdmin)) implied |= category::kAdmin | category::kDangerous;
+  if (row.Has(kPubSub)) implied |= category::kPubSub;
+  if (row.Has(kBlocking)) implied |= category::kBlocking;
+  return implied;
+}
+
+}  // namespace
+
+void CommandTable::Add(const Family& family) {
+  for (const Command& row : family.commands) AddRow(row, family);
+}
+
+CommandInfo& CommandTable::AddRow(const Command& row, const Family& family) {
+  CHECK(FindByFullName(row.name) == nullptr) << row.name << " has two rows";
+  CommandInfo& command = commands_.emplace_back(CommandInfo{row});
+  command.id = commands_.size() - 1;
+  command.group = family.group;
+  command.categories |= family.categories | ImpliedCategories(row);
+  const Keys& keys = row.keys[0];
+  if (keys.kind == Keys::Kind::kRange && keys.keyword.empty() && keys.first < std::abs(row.arity)) {
+    command.first_key = keys.first;
+    command.single_key = keys.last == 0 && row.keys[1].kind == Keys::Kind::kNone && !row.Has(kWide);
+  }
+
+  if (row.name.find('|') != std::string_view::npos) {
+    CommandInfo& container = ContainerOf(command, family);
+    command.words = 2;
+    command.parent = &container;
+    container.subcommands.push_back(&command);
+    if (container.subcommands.size() == 1) {
+      AddRow({.name = made_names_.emplace_back(std::string(container.name) + "|help"),
+              .arity = 2,
+              .flags = kLoading | kStale,
+              .summary = "Lists the subcommands."},
+             family);
+    }
+    return command;
+  }
+  const uint64_t word = WordOf(row.name);
+  size_t index = IndexOf(word);
+  while (slots_[index].command != nullptr) index = (index + 1) % kSlots;
+  slots_[index] = {word, word ^ WordOf(Upper(row.name)), row.name.size(), &command};
+  return command;
+}
+
+CommandInfo& CommandTable::ContainerOf(const CommandInfo& subcommand, const Family& family) {
+  const std::string_view name = subcommand.name.substr(0, subcommand.name.find('|'));
+  if (const CommandInfo* const existing = Find(name)) return commands_[existing->id];
+  return AddRow({.name = name, .arity = -2, .summary = "A container for subcommands."},
+                {.group = family.group});
+}
+
+bool CommandTable::SameName(std::string_view a, std::string_view b) {
+  return absl::EqualsIgnoreCase({a.data(), a.size()}, {b.data(), b.size()});
+}
+
+const CommandInfo* CommandTable::FindSubcommand(const CommandInfo& container, std::string_view name) {
+  for (const CommandInfo* subcommand : container.subcommands) {
+    if (SameName(name, OwnName(*subcommand))) return subcommand;
+  }
+  return &container;
+}
+
+const CommandInfo* CommandTable::FindByFullName(std::string_view name) const {
+  const size_t bar = name.find('|');
+  const CommandInfo* const command = Find(name.substr(0, bar));
+  if (command == nullptr || bar == std::string_view::npos) return command;
+  const CommandInfo* const subcommand = FindSubcommand(*command, name.substr(bar + 1));
+  return subcommand == command ? nullptr : subcommand;
+}
+
+Status CommandTable::CheckUnusual(const CommandInfo* command, Argv argv) {
+  if (command == nullptr) {
+    std::string quoted;
+    for (size_t i = 1; i < argv.size() && quoted.size() < kMaxQuotedBytes; ++i) {
+      quoted += fmt::format("'{}' ", Excerpt(argv[i], kMaxQuotedBytes - quoted.size()));
+    }
+    return Error::Format("ERR unknown command '{}'{}{}", Excerpt(argv[0], kMaxQuotedBytes),
+                         quoted.empty() ? "" : ", with args beginning with: ", quoted);
+  }
+  if (!command->subcommands.empty() && argv.size() > 1) {
+    return Error::Format("ERR unknown subcommand '{}'. Try {} HELP.", Excerpt(argv[1], kMaxQuotedBytes),
+                         Upper(command->name));
+  }
+  if (!command->Accepts(argv.size())) return WrongArity(command->name);
+  return {};
+}
+
+void ReplyWithHelp(const CommandInfo& container, Reply& reply) {
+  reply.Array(1 + 2 * container.subcommands.size());
+  reply.Simple(Upper(container.name) + " <subcommand> [<arg> [value] [opt] ...]. Subcommands are:");
+  for (const CommandInfo* subcommand : container.subcommands) {
+    reply.Simple(fmt::format("{}{}{}", Upper(OwnName(*subcommand)), subcommand->syntax.empty() ? "" : " ",
+                             subcommand->syntax));
+    reply.Simple(fmt::format("    {}", subcommand->summary));
+  }
+}
+
+}  // namespace cairn

@@ -1,0 +1,102 @@
+// Finds commands by name, in any letter case. It is filled before the workers start and never
+// changes afterwards, so any thread may read it.
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "core/commands/command.h"
+#include "io/bytes.h"
+
+namespace cairn {
+
+// A row, with what the table works out from it.
+struct CommandInfo : Command {
+  uint16_t id = 0;        // Dense, for arrays of statistics and permissions.
+  uint8_t first_key = 0;  // The argument that is always a key, if any.
+  bool single_key = false;
+  uint8_t words = 1;  // In its name.
+  std::string_view group;
+  const CommandInfo* parent = nullptr;
+  std::vector<const CommandInfo*> subcommands;
+
+  bool has_keys() const { return keys[0].kind != Keys::Kind::kNone; }
+  Args ArgsOf(Argv argv) const { return Args(argv.subspan(words)); }
+};
+
+class CommandTable {
+ public:
+  CommandTable() = default;
+  CommandTable(const CommandTable&) = delete;
+
+  // A subcommand's container gets a row of its own if it has none, and a HELP subcommand.
+  void Add(const Family& family);
+
+  // A top-level command.
+  const CommandInfo* Find(std::string_view name) const {
+    const uint64_t word = WordOf(name);
+    for (size_t index = IndexOf(word);; index = (index + 1) % kSlots) {
+      const Slot& slot = slots_[index];
+      if (slot.command == nullptr) return nullptr;
+      if ((word | slot.letter_bits) == slot.word && name.size() == slot.size &&
+          (name.size() <= sizeof word || SameName(name, slot.command->name))) {
+        return slot.command;
+      }
+    }
+  }
+  // The command or subcommand that a request names. An unknown subcommand gives its container.
+  const CommandInfo* Resolve(Argv argv) const {
+    const CommandInfo* const command = Find(argv[0]);
+    if (command == nullptr || command->subcommands.empty() || argv.size() == 1) [[likely]]
+      return command;
+    return FindSubcommand(*command, argv[1]);
+  }
+  // Also "object|encoding".
+  const CommandInfo* FindByFullName(std::string_view name) const;
+
+  // The error for a request that names no command, or has the wrong number of arguments for it.
+  static Status Check(const CommandInfo* command, Argv argv) {
+    if (command != nullptr && command->subcommands.empty() && command->Accepts(argv.size())) [[likely]]
+      return {};
+    return CheckUnusual(command, argv);
+  }
+
+  // By id.
+  const std::deque<CommandInfo>& all() const { return commands_; }
+
+ private:
+  struct Slot {
+    uint64_t word = 0;
+    uint64_t letter_bits = 0;
+    size_t size = 0;
+    CommandInfo* command = nullptr;
+  };
+  static constexpr unsigned kSlotBits = 11;
+  static constexpr size_t kSlots = size_t{1} << kSlotBits;
+  static constexpr uint64_t kCaseBits = 0x2020202020202020;
+
+  // The name's first and last bytes: all of them, up to eight.
+  static uint64_t WordOf(std::string_view name) {
+    if (name.size() >= 4)
+      return io::Load<uint32_t>(name.data()) | uint64_t{io::Load<uint32_t>(name.end() - 4)} << 32;
+    if (name.size() >= 2)
+      return io::Load<uint16_t>(name.data()) | uint64_t{io::Load<uint16_t>(name.end() - 2)} << 16;
+    return 0;
+  }
+  static size_t IndexOf(uint64_t word) { return (word | kCaseBits) * 0x9e3779b97f4a7c15 >> (64 - kSlotBits); }
+  static bool SameName(std::string_view a, std::string_view b);
+  static const CommandInfo* FindSubcommand(const CommandInfo& container, std::string_view name);
+  static Status CheckUnusual(const CommandInfo* command, Argv argv);
+
+  CommandInfo& AddRow(const Command& row, const Family& family);
+  CommandInfo& ContainerOf(const CommandInfo& subcommand, const Family& family);
+
+  std::deque<CommandInfo> commands_;
+  std::deque<std::string> made_names_;
+  std::vector<Slot> slots_ = std::vector<Slot>(kSlots);
+};
+
+// The reply to a container's HELP, which has no handler.
+void ReplyWithHelp(const CommandInfo& container, Reply& reply);
+
+}  // namespace cairn

@@ -1,0 +1,83 @@
+// Sixteen databases and the limits on them. Names and users belong to the layers above.
+//
+// A keyspace appears under any one partition's lock. It is removed or swapped, and limits change,
+// only while every partition is locked.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <optional>
+
+#include "core/store/allowance.h"
+#include "core/store/keyspace.h"
+
+namespace cairn {
+
+using persistence::KeyspaceId;
+using NamespaceId = uint32_t;
+using Database = uint8_t;
+
+inline constexpr Database kDatabases = 16;
+inline constexpr NamespaceId kDefaultNamespace = 0;
+// Holds the server's own definitions, as ordinary keys that no client can reach.
+inline constexpr NamespaceId kCatalogNamespace = 1;
+
+// Zero is no limit.
+struct Limits {
+  int64_t max_keys = 0;
+  int64_t max_bytes = 0;
+  int64_t writes_per_second = 0;
+  int64_t burst = 0;
+
+  bool operator==(const Limits&) const = default;
+};
+
+struct Quota {
+  Limits limits;
+  std::optional<Allowance> keys;
+  std::optional<Allowance> bytes;
+  std::optional<RateLimit> rate;
+  bool dropped = false;  // The namespace is gone, and takes no more writes.
+
+  bool caps_size() const { return keys || bytes; }
+};
+
+class Namespace {
+ public:
+  struct Refusals {
+    std::atomic<uint64_t> keys = 0;
+    std::atomic<uint64_t> bytes = 0;
+    std::atomic<uint64_t> rate = 0;
+  };
+
+  explicit Namespace(NamespaceId id) : id_(id) {}
+
+  NamespaceId id() const { return id_; }
+  KeyspaceId KeyspaceIdOf(Database db) const { return id_ * kDatabases + db; }
+  // Null while the database has never held a key.
+  Keyspace* keyspace(Database db) const { return keyspaces_[db].load(std::memory_order_acquire); }
+
+  // Both need a partition's lock. The quota is null when nothing is limited.
+  Quota* quota() const { return quota_.get(); }
+  Usage usage() const {
+    Usage sum;
+    for (Database db = 0; db < kDatabases; ++db) {
+      if (const Keyspace* present = keyspace(db)) sum += present->usage();
+    }
+    return sum;
+  }
+
+  Refusals& refusals() { return refusals_; }
+
+ private:
+  friend class Store;
+
+  const NamespaceId id_;
+  std::unique_ptr<Quota> quota_;
+  std::array<std::atomic<Keyspace*>, kDatabases> keyspaces_{};
+  std::array<std::shared_ptr<Keyspace>, kDatabases> owned_;  // Under the store's mutex.
+  Refusals refusals_;
+};
+
+}  // namespace cairn

@@ -1,0 +1,35 @@
+#include "core/store/page_reader.h"
+
+#include "io/try.h"
+
+namespace cairn {
+namespace {
+
+PageRef OrThrow(const absl::StatusOr<PageRef>& page) {
+  if (!page.ok()) throw PageDamage{page.status()};
+  return *page;
+}
+
+}  // namespace
+
+absl::StatusOr<PageRef> DecodePage(const persistence::BlobRead& read, const absl::StatusOr<size_t>& length,
+                                   Address address) {
+  TRY(length.status());
+  PageRef page = PageRef::Make(*length);
+  TRY(read.CopyTo(page.page()->data()));
+  page.page()->set_address(address);
+  return page;
+}
+
+PageRef PageReader::Read(std::span<const Address> wanted) {
+  if (fetched_ != nullptr) {
+    if (const auto found = fetched_->find(wanted[0].bits()); found != fetched_->end())
+      return OrThrow(found->second.page);
+  }
+  if (may_miss_ && !journal_.changed()) throw PageMiss{{wanted.begin(), wanted.end()}};
+  ++reads_on_the_spot_;
+  persistence::BlobRead read = storage_->StartRead(wanted[0]);
+  return OrThrow(DecodePage(read, read.ReadAndFinish(), wanted[0]));
+}
+
+}  // namespace cairn

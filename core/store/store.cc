@@ -1,0 +1,89 @@
+#include "core/store/store.h"
+
+#include <algorithm>
+
+namespace cairn {
+
+Store::Store(size_t workers, uint64_t seed, Deadline now)
+    : reclaimer_(workers),
+      context_{.seed = seed, .workers = workers, .started = now, .reclaimer = reclaimer_} {}
+
+std::shared_ptr<Namespace> Store::NamespaceById(NamespaceId id) {
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<Namespace>& space = namespaces_[id];
+  if (!space) space = std::make_shared<Namespace>(id);
+  return space;
+}
+
+KeyspaceList Store::Keyspaces() {
+  const std::lock_guard lock(mutex_);
+  if (keyspaces_) return keyspaces_;
+  std::vector<LiveKeyspace> list;
+  for (const auto& [id, space] : namespaces_) {
+    for (Database db = 0; db < kDatabases; ++db) {
+      if (space->owned_[db]) list.push_back({space, db, space->owned_[db]});
+    }
+  }
+  return keyspaces_ = std::make_shared<const std::vector<LiveKeyspace>>(std::move(list));
+}
+
+void Store::Discard(std::shared_ptr<Keyspace> keyspace) {
+  if (keyspace) reclaimer_.Retire([this, keyspace = std::move(keyspace)] { graveyard_.Bury(keyspace); });
+}
+
+Keyspace& Store::EnsureKeyspace(Namespace& space, Database db) {
+  const std::lock_guard lock(mutex_);
+  if (!space.owned_[db]) {
+    space.owned_[db] = std::make_shared<Keyspace>(context_);
+    space.keyspaces_[db].store(space.owned_[db].get(), std::memory_order_release);
+    keyspaces_.reset();
+  }
+  return *space.owned_[db];
+}
+
+std::shared_ptr<Keyspace> Store::ExchangeKeyspace(Namespace& space, Database db,
+                                                  std::shared_ptr<Keyspace> replacement) {
+  const std::lock_guard lock(mutex_);
+  space.keyspaces_[db].store(replacement.get(), std::memory_order_release);
+  keyspaces_.reset();
+  return std::exchange(space.owned_[db], std::move(replacement));
+}
+
+void Store::SetLimits(Namespace& space, const Limits& limits) {
+  if (limits == Limits()) return space.quota_.reset();
+  const Usage usage = space.usage();
+  space.quota_ = std::make_unique<Quota>();
+  Quota& quota = *space.quota_;
+  quota.limits = limits;
+  if (limits.max_keys > 0) quota.keys.emplace(workers(), limits.max_keys - usage.keys);
+  if (limits.max_bytes > 0) quota.bytes.emplace(workers(), limits.max_bytes - usage.bytes);
+  if (limits.writes_per_second > 0) {
+    quota.rate.emplace(workers(), limits.writes_per_second,
+                       limits.burst > 0 ? limits.burst : limits.writes_per_second);
+  }
+}
+
+void Store::Forget(Namespace& space) {
+  space.quota_ = std::make_unique<Quota>();
+  space.quota_->dropped = true;
+  const std::lock_guard lock(mutex_);
+  namespaces_.erase(space.id());
+}
+
+void Store::RaiseClocks(Version version) {
+  for (Partition& partition : partitions_) partition.clock = std::max(partition.clock, version);
+}
+
+Version Store::LatestVersion() const {
+  Version latest = 0;
+  for (const Partition& partition : partitions_) latest = std::max(latest, partition.clock);
+  return latest;
+}
+
+void Store::BeginSnapshot(Version cut, ImageSink& sink) {
+  RaiseClocks(cut);
+  snapshot_cut_ = cut;
+  image_sink_ = &sink;
+}
+
+}  // namespace cairn

@@ -1,0 +1,200 @@
+// A worker's way into the store. One command, EXEC or script is one transaction.
+//
+// The dispatcher locks, a handler opens keys and changes them, and the dispatcher commits and
+// unlocks. Every change is logged as it is made, so a handler cannot forget one. A worker has one
+// of these and reuses it. Include key.h to use it.
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <random>
+#include <span>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "core/store/events.h"
+#include "core/store/journal.h"
+#include "core/store/lock_set.h"
+#include "core/store/page_reader.h"
+#include "core/store/result.h"
+#include "core/store/store.h"
+#include "core/store/undo_log.h"
+
+namespace cairn {
+
+class Key;
+
+// Written by one thread and read by any.
+class Counter {
+ public:
+  void Add(uint64_t amount = 1) { value_.store(value() + amount, std::memory_order_relaxed); }
+  uint64_t value() const { return value_.load(std::memory_order_relaxed); }
+
+ private:
+  std::atomic<uint64_t> value_ = 0;
+};
+
+struct KeyStats {
+  Counter hits;
+  Counter misses;
+  Counter expired_keys;
+  Counter expired_items;
+  Counter changes;
+};
+
+// Thrown at a key that the command did not declare, before any change. It runs again with the token.
+struct NeedsToken {};
+
+// A command's offer to wait for keys, in place of the reply that it has written.
+struct BlockRequest {
+  std::span<const std::string_view> keys;
+  Type type = Type::kList;
+  int64_t timeout_millis = 0;  // 0 is for ever.
+  // Also run it again when a key goes or changes type.
+  bool wake_on_loss = false;
+  // The command to run then, if it is not the same.
+  std::vector<std::string> rewritten;
+};
+
+class Transaction {
+ public:
+  // `shared` says whether other threads may use the same partitions.
+  Transaction(Store& store, size_t worker, persistence::Storage* storage, bool shared);
+
+  // For handlers.
+
+  // An expired key is deleted first. Peek() does not count as a use of the key.
+  Key Open(std::string_view name);
+  Key Peek(std::string_view name);
+  Key OpenIn(Database db, std::string_view name);
+  Key OpenCatalog(std::string_view name);
+
+  Deadline now() const { return now_; }
+  Database db() const { return db_; }
+  std::mt19937_64& random() { return random_; }
+  // Inside EXEC or a script the offer is ignored.
+  void OfferToBlock(BlockRequest request) { block_request_ = std::move(request); }
+
+  // For handlers of wide commands, which hold the token.
+
+  using KeyVisitor = absl::FunctionRef<void(const Entry&)>;
+  // Visits the database's live keys from `from`, in about `buckets` buckets. Returns where to go on.
+  ScanPosition Scan(ScanPosition from, size_t buckets, KeyVisitor visit);
+  Usage UsageOf(Database db);
+  void Clear(Database db) { ClearKeyspace(space_->KeyspaceIdOf(db)); }
+  void Swap(Database a, Database b) { SwapKeyspaces(space_->KeyspaceIdOf(a), space_->KeyspaceIdOf(b)); }
+
+  // For the dispatcher and the engine.
+
+  Store& store() const { return store_; }
+  size_t worker() const { return worker_; }
+  Namespace& space() const { return *space_; }
+  LockSet& locks() { return locks_; }
+  Journal& journal() { return journal_; }
+  PageReader& pager() { return pager_; }
+  UndoLog& undo() { return undo_; }
+  KeyStats& stats() { return stats_; }
+
+  void Select(Namespace& space, Database db) {
+    space_ = &space;
+    db_ = db;
+  }
+  void SetTime(Deadline now);
+  // Spares hashing this name again, until the next call. Its bytes must not change meanwhile.
+  void Expect(const HashedName& name) { expected_ = name; }
+  HashedName Hash(std::string_view name) const {
+    return name.data() == expected_.name.data() && name.size() == expected_.name.size() ? expected_
+                                                                                        : store_.Hash(name);
+  }
+  // Whether Open() counts hits and misses, and whether it marks keys as used.
+  void set_counts_lookups(bool counts) { counts_lookups_ = counts; }
+  void set_marks_use(bool marks) { marks_use_ = marks; }
+  void set_event_mask(EventMask mask) { event_mask_ = mask; }
+  // Whether changed_keys() lists every key, or only those that may be watched or awaited.
+  void set_lists_all_changes(bool lists) { lists_all_changes_ = lists; }
+
+  // The key as it is stored, expired or not.
+  Key Locate(KeyspaceId keyspace, const HashedName& name);
+  void ClearKeyspace(KeyspaceId id);
+  void SwapKeyspaces(KeyspaceId a, KeyspaceId b);
+  void ReplaceKeyspace(KeyspaceId id, std::shared_ptr<Keyspace> replacement);
+
+  std::optional<BlockRequest>& block_request() { return block_request_; }
+
+  // Claims the bytes that the transaction has added so far. If that fails, so will Commit().
+  Status AdmitBytes();
+  // Publishes the changes, or undoes all of them if they pass a quota. The locks stay.
+  Status Commit() {
+    if (growing_ != nullptr) [[unlikely]]
+      TRY(Admit());
+    if (journal_.changed()) {
+      stats_.changes.Add();
+      journal_.Publish();
+    }
+    undo_.Forget(store_);
+    return {};
+  }
+
+  // What committed transactions left to be told. Whoever tells it clears it.
+  bool has_news() const { return has_news_; }
+  struct News {
+    std::vector<KeyId> changed_keys;
+    std::vector<KeyspaceId> changed_keyspaces;
+    std::vector<Event> events;
+  };
+  News TakeNews();
+
+ private:
+  friend class Key;
+
+  void Require(size_t partition) {
+    if (!locks_.Holds(partition)) [[unlikely]]
+      LockUndeclared(partition);
+  }
+  void LockUndeclared(size_t partition);
+  void LockAll();
+  Namespace& NamespaceOf(KeyspaceId id);
+  void ChangeKeyspaces(Record record);
+  void NoteKeysOf(KeyspaceId id);
+  void NoteChange(KeyspaceId keyspace, const HashedName& name);
+  void NoteEvent(std::string_view event, KeyspaceId keyspace, const HashedName& name);
+  void NoteGrowth(Namespace& space, const Usage& change) {
+    growing_ = &space;
+    growth_ += change;
+  }
+  Status Admit();
+  void RollBack();
+
+  Store& store_;
+  const size_t worker_;
+  Namespace* space_ = nullptr;
+  Database db_ = 0;
+  bool counts_lookups_ = false;
+  bool marks_use_ = true;
+  bool lists_all_changes_ = false;
+  bool has_news_ = false;
+  EventMask event_mask_ = 0;
+  UsageMark now_mark_;
+  Deadline now_ = 0;
+  HashedName expected_;
+  // Grows whenever slots move, which tells open keys to find theirs again.
+  uint64_t layout_ = 0;
+  KeyStats stats_;
+
+  Namespace* growing_ = nullptr;  // The one with a quota that the transaction has changed.
+  Usage growth_;
+  int64_t admitted_bytes_ = 0;
+  bool over_bytes_ = false;
+  bool rolling_back_ = false;  // The states that it passes through must not reach a checkpoint.
+
+  std::optional<BlockRequest> block_request_;
+  UndoLog undo_;
+  Journal journal_;
+  LockSet locks_;
+  PageReader pager_;
+  News news_;
+  std::shared_ptr<Namespace> other_space_;
+  std::mt19937_64 random_;
+};
+
+}  // namespace cairn

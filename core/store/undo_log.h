@@ -1,0 +1,56 @@
+// What it takes to put back a transaction that turns out to pass a quota. It is kept only in
+// namespaces with a cap, and belongs to one worker.
+//
+// A flat value is put back whole, which is cheap because its page is shared. Changes to trees and
+// patches of strings are put back by records that say the reverse.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/store/entry.h"
+#include "core/store/journal.h"
+#include "core/store/store.h"
+#include "io/byte_buffer.h"
+
+namespace cairn {
+
+class Transaction;
+
+class UndoLog {
+ public:
+  bool enabled() const { return enabled_; }
+  void Enable() { enabled_ = true; }
+
+  // The key was `old`, or missing if that is null.
+  void Restore(KeyspaceId keyspace, const HashedName& name, OwnedEntry old);
+  bool JustRestores(KeyspaceId keyspace, const HashedName& name) const;
+  void Reverse(const Record& record);
+  void RestoreKeyspace(KeyspaceId id, std::shared_ptr<Keyspace> old);
+
+  // Both leave it empty and off.
+  void Forget(Store& store) {
+    if (enabled_) [[unlikely]]
+      Clear(store);
+  }
+  void RollBack(Transaction& transaction);
+
+ private:
+  struct Step {
+    enum class Kind : uint8_t { kEntry, kRecord, kKeyspace };
+    Kind kind;
+    KeyspaceId keyspace;
+    size_t offset;  // In bytes_, of the name or the record.
+    OwnedEntry entry;
+  };
+
+  void Clear(Store& store);
+
+  bool enabled_ = false;
+  std::vector<Step> steps_;
+  io::ByteBuffer bytes_;
+  std::vector<std::shared_ptr<Keyspace>> keyspaces_;
+};
+
+}  // namespace cairn
