@@ -122,13 +122,22 @@ void Reply::Line(char type, std::string_view text) {
 
 void Reply::InsertHeader(Mark mark, char type, size_t count) {
   char header[kMaxHeader];
-  const size_t size = PutHeader(header, type, static_cast<int64_t>(count)) - header;
+  Insert(mark, {header, PutHeader(header, type, static_cast<int64_t>(count))});
+}
+
+void Reply::BulkAt(Mark mark, std::string_view bytes) {
+  Insert(mark, std::string(bytes) + "\r\n");
+  InsertHeader(mark, '$', bytes.size());
+}
+
+void Reply::Insert(Mark mark, std::string_view bytes) {
+  const size_t size = bytes.size();
   Reserve(size);
   if (overflowed_) return;
   const auto offset = static_cast<size_t>(mark);
   char* const at = output_.begin_ + offset;
   std::memmove(at + size, at, output_.end_ - at);
-  std::memcpy(at, header, size);
+  std::memcpy(at, bytes.data(), size);
   output_.end_ += size;
   for (auto attachment = output_.attachments_.rbegin();
        attachment != output_.attachments_.rend() && attachment->offset > offset; ++attachment) {

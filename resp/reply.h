@@ -102,6 +102,8 @@ class Reply {
   void ArrayAt(Mark mark, size_t count) { InsertHeader(mark, '*', count); }
   void SetAt(Mark mark, size_t count) { InsertHeader(mark, resp3() ? '~' : '*', count); }
   void MapAt(Mark mark, size_t pairs) { resp3() ? InsertHeader(mark, '%', pairs) : ArrayAt(mark, 2 * pairs); }
+  // For a short string that is known only after what follows it.
+  void BulkAt(Mark mark, std::string_view bytes);
 
   // Bytes that are already encoded.
   void Raw(std::string_view bytes) {
@@ -146,6 +148,7 @@ class Reply {
   void Header(char type, int64_t number) { output_.end_ = PutHeader(Reserve(kMaxHeader), type, number); }
   void Grow(size_t size);
   void Line(char type, std::string_view text);
+  void Insert(Mark mark, std::string_view bytes);
   void InsertHeader(Mark mark, char type, size_t count);
 
   Output output_;
