@@ -1,1 +1,1 @@
-cairn_layer(cairn_types cairn_store)
+cairn_layer(cairn_types cairn_store absl::strings)
