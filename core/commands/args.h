@@ -13,6 +13,7 @@
 namespace cairn {
 
 inline constexpr Error kSyntaxError("ERR syntax error");
+inline constexpr Error kNoSuchKey("ERR no such key");
 inline constexpr Error kNotAnInteger("ERR value is not an integer or out of range");
 
 // `word` is in capitals.

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/commands/numbers.h"
+#include "core/types/overwrite.h"
 
 namespace cairn {
 namespace {
@@ -67,8 +68,7 @@ bool DeadlineCondition::Take(Args& args) {
 bool ChangeDeadline(Key& key, Deadline deadline) {
   if (deadline == kNever && key.deadline() == kNever) return false;
   if (deadline <= key.transaction().now()) {
-    key.Delete();
-    key.Notify(EventClass::kGeneric, "del");
+    DeleteAndNotify(key);
   } else {
     key.SetDeadline(deadline);
     key.Notify(EventClass::kGeneric, deadline == kNever ? "persist" : "expire");

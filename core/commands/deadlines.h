@@ -36,6 +36,7 @@ class ExpiryOption {
   // Takes the option if it comes next. It may repeat an earlier choice, but not make another.
   bool Take(Args& args, std::string_view word);
 
+  bool given() const { return has_time() || has_word(); }
   bool has_time() const { return form_.has_value(); }
   bool has_word() const { return has_word_; }
   // kNever if it has no time.

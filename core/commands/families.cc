@@ -4,6 +4,14 @@
 
 namespace cairn {
 
-void AddDataCommands(CommandTable& table) { table.Add(StringCommands()); }
+void AddDataCommands(CommandTable& table) {
+  table.Add(StringCommands());
+  table.Add(CounterCommands());
+  table.Add(LcsCommand());
+  table.Add(KeyCommands());
+  table.Add(ExpiryCommands());
+  table.Add(KeyScanCommands());
+  table.Add(DatabaseCommands());
+}
 
 }  // namespace cairn

@@ -8,6 +8,12 @@ namespace cairn {
 class CommandTable;
 
 Family StringCommands();
+Family CounterCommands();
+Family LcsCommand();
+Family KeyCommands();
+Family ExpiryCommands();
+Family KeyScanCommands();
+Family DatabaseCommands();
 
 void AddDataCommands(CommandTable& table);
 

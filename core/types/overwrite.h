@@ -1,4 +1,4 @@
-// The events for a key whose whole value gives way to another.
+// The events for a key whose whole value goes, or gives way to another.
 #pragma once
 
 #include <optional>
@@ -16,6 +16,13 @@ inline void NotifyOverwrite(const Key& key, std::optional<Type> old) {
   if (!old) return;
   key.Notify(EventClass::kOverwritten, "overwritten");
   if (*old != key.type()) key.Notify(EventClass::kTypeChanged, "type_changed");
+}
+
+// Returns whether the key existed.
+inline bool DeleteAndNotify(Key& key) {
+  if (!key.Delete()) return false;
+  key.Notify(EventClass::kGeneric, "del");
+  return true;
 }
 
 }  // namespace cairn

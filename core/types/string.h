@@ -1,10 +1,13 @@
 // Strings, as commands read and write them.
 #pragma once
 
+#include <algorithm>
+#include <optional>
 #include <string_view>
 
 #include "core/store/key.h"
 #include "core/store/result.h"
+#include "core/types/overwrite.h"
 #include "resp/reply.h"
 
 namespace cairn {
@@ -16,6 +19,24 @@ inline Result<Key> OpenString(Transaction& store, std::string_view name) {
   const Key key = store.Open(name);
   if (key.IsOtherThan(Type::kString)) return kWrongType;
   return key;
+}
+
+// Needs no read from disk.
+inline size_t StringSize(const Key& key) { return key.exists() ? key.entry()->data_bytes() : 0; }
+
+// The size of a string that reaches the end of `bytes` written at `offset`.
+inline Result<size_t> SizeAfterWrite(size_t size, size_t offset, std::string_view bytes) {
+  if (offset + bytes.size() > kMaxStringBytes) {
+    return Error("ERR string exceeds maximum allowed size (proto-max-bulk-len)");
+  }
+  return std::max(size, offset + bytes.size());
+}
+
+// Puts a string in place of whatever the key holds.
+inline void OverwriteWithString(Key& key, std::string_view bytes, Deadline deadline) {
+  const std::optional<Type> old = TypeOf(key);
+  key.SetValue(Type::kString, bytes, deadline);
+  NotifyOverwrite(key, old);
 }
 
 void ReplyWithPagedString(const Key& key, resp::Reply& reply);
