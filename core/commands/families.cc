@@ -6,6 +6,8 @@ namespace cairn {
 
 void AddDataCommands(CommandTable& table) {
   table.Add(StringCommands());
+  table.Add(ListCommands());
+  table.Add(ListEndCommands());
   table.Add(CounterCommands());
   table.Add(LcsCommand());
   table.Add(KeyCommands());

@@ -8,6 +8,8 @@ namespace cairn {
 class CommandTable;
 
 Family StringCommands();
+Family ListCommands();
+Family ListEndCommands();
 Family CounterCommands();
 Family LcsCommand();
 Family KeyCommands();
