@@ -6,6 +6,8 @@ namespace cairn {
 
 void AddDataCommands(CommandTable& table) {
   table.Add(StringCommands());
+  table.Add(BitmapCommands());
+  table.Add(HyperLogLogCommands());
   table.Add(ListCommands());
   table.Add(ListEndCommands());
   table.Add(CounterCommands());

@@ -8,6 +8,8 @@ namespace cairn {
 class CommandTable;
 
 Family StringCommands();
+Family BitmapCommands();
+Family HyperLogLogCommands();
 Family ListCommands();
 Family ListEndCommands();
 Family CounterCommands();
