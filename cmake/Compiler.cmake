@@ -17,7 +17,7 @@ endif()
 
 # The oldest machine that a release runs on. Wider instructions are chosen at run time.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_compile_options(-march=x86-64-v2)
+  add_compile_options(-march=x86-64-v2 -mprfchw)  # Where PREFETCHW is absent, it does nothing.
 endif()
 
 if(CAIRN_SANITIZE)

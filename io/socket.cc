@@ -67,6 +67,10 @@ Socket::~Socket() {
 Endpoint Socket::Local() const { return Describe(descriptor_, getsockname); }
 Endpoint Socket::Peer() const { return Describe(descriptor_, getpeername); }
 
+void Socket::SendAndForget(std::string_view bytes) const {
+  send(descriptor_, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
 void Socket::TuneTcp(int keepalive_seconds) const {
   SetOption(descriptor_, IPPROTO_TCP, TCP_NODELAY, 1);
   if (keepalive_seconds == 0) return;

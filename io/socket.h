@@ -30,6 +30,8 @@ class Socket {
   Endpoint Peer() const;
   // Turns Nagle's algorithm off, and keep-alive probes on unless `keepalive_seconds` is 0.
   void TuneTcp(int keepalive_seconds) const;
+  // A few last bytes for a connection that is being turned away.
+  void SendAndForget(std::string_view bytes) const;
 
  private:
   int descriptor_ = -1;

@@ -41,12 +41,14 @@ Storage::Storage(const Environment& environment, const StorageOptions& options,
       blob_thread_(environment.start_executor("cairn-blobs")),
       log_({segments_, environment.files, environment.clock, *segment_thread_, *sync_thread_, listener},
            options.lanes, options.sync),
-      pages_(segments_, SegmentKind::kPages, [this] { blob_thread_->Post([this] { Check(WriteBlobs()); }); }),
+      pages_(segments_, SegmentKind::kPages,
+             [this, &thread = *blob_thread_] { thread.Post([this] { WriteBlobsNow(); }); }),
       index_(segments_, SegmentKind::kIndex,
-             [this] { blob_thread_->Post([this] { Check(WriteBlobs()); }); }) {}
+             [this, &thread = *blob_thread_] { thread.Post([this] { WriteBlobsNow(); }); }) {}
 
-Storage::~Storage() {
-  // Their tasks use the members that are declared after them.
+Storage::~Storage() { StopThreads(); }
+
+void Storage::StopThreads() {
   blob_thread_.reset();
   sync_thread_.reset();
   segment_thread_.reset();
@@ -108,15 +110,13 @@ CheckpointDraft Storage::BeginCheckpoint(Version version) {
           .first_pages = pages_.open_number()};
 }
 
-void Storage::CommitCheckpoint(const CheckpointDraft& draft, std::function<void(absl::Status)> done) {
+absl::Status Storage::CommitCheckpoint(const CheckpointDraft& draft) {
   DCHECK_GE(log_.durable(), draft.cut.point.group);
   pages_.EndBatch();
   index_.EndSegment();
-  blob_thread_->Post([this, draft, done = std::move(done)] {
-    const absl::Status status = SaveCheckpoint(draft);
-    Check(status);
-    done(status);
-  });
+  absl::Status status = SaveCheckpoint(draft);
+  Check(status);
+  return status;
 }
 
 absl::Status Storage::WriteBlobs() {
@@ -147,7 +147,8 @@ absl::Status Storage::SaveCheckpoint(const CheckpointDraft& draft) {
            (segment.name.kind == SegmentKind::kLog && segment.name.number >= draft.cut.first_log) ||
            (segment.name.kind == SegmentKind::kPages && segment.name.number >= draft.first_pages);
   });
-  return segments_.Tidy(reusable_bytes_);
+  Check(segments_.Tidy(reusable_bytes_));
+  return absl::OkStatus();
 }
 
 absl::Status Storage::SaveManifest(const Manifest& manifest) {

@@ -49,6 +49,8 @@ class Storage {
   static absl::StatusOr<std::unique_ptr<Storage>> Open(const Environment& environment,
                                                        const StorageOptions& options, LogListener& listener);
   ~Storage();
+  // Finishes the background threads' tasks and ends them. Only destruction may follow.
+  void StopThreads();
 
   // The checkpoint that Open() found, and a reader of the log after it.
   const Checkpoint& opened_checkpoint() const { return opened_checkpoint_; }
@@ -69,10 +71,11 @@ class Storage {
 
   // Call with no transaction in progress, and with `version` above every one given out.
   CheckpointDraft BeginCheckpoint(Version version);
-  // Call once the log is durable up to the cut. Makes the checkpoint the one to recover from, and
-  // retires what it leaves unneeded. `done` runs on another thread; after kResourceExhausted the same
-  // draft may be committed again.
-  void CommitCheckpoint(const CheckpointDraft& draft, std::function<void(absl::Status)> done);
+  // On the blob thread, once the log is durable up to the cut. Makes the checkpoint the one to recover
+  // from, and retires what it leaves unneeded. After kResourceExhausted it may be tried again.
+  absl::Status CommitCheckpoint(const CheckpointDraft& draft);
+  // On the blob thread: writes the batches that are ready, ahead of the tasks that wait.
+  void WriteBlobsNow() { Check(WriteBlobs()); }
 
   // Call a few times a second: retries writes that found the disk full and deletes retired files,
   // but for `reusable_bytes` that the log is about to need.

@@ -139,8 +139,7 @@ Outcome RequestParser::ReadLength(std::string_view input, size_t& at, char marke
 
 [[gnu::cold]] Outcome RequestParser::Fail(std::string error) {
   error_ = std::move(error);
-  scanned_ = 0;
-  left_ = 0;
+  Reset();
   return Outcome::kMalformed;
 }
 

@@ -59,6 +59,12 @@ class RequestParser {
   // call must begin with the same bytes.
   Outcome Parse(std::string_view& input, const RequestLimits& limits, ArgumentList& arguments);
 
+  // Forgets an incomplete request, for a caller that goes back to an earlier one.
+  void Reset() {
+    scanned_ = 0;
+    left_ = 0;
+  }
+
   // After kMalformed: what follows "Protocol error: " in Redis's reply.
   const std::string& error() const { return error_; }
 

@@ -43,6 +43,7 @@ CommandInfo& CommandTable::AddRow(const Command& row, const Family& family) {
   command.id = commands_.size() - 1;
   command.group = family.group;
   command.categories |= family.categories | ImpliedCategories(row);
+  command.brief = row.Has(kFast | kNameOnly) && !row.Has(kWide);
   const Keys& keys = row.keys[0];
   if (keys.kind == Keys::Kind::kRange && keys.keyword.empty() && keys.first < std::abs(row.arity)) {
     command.first_key = keys.first;
@@ -96,7 +97,7 @@ const CommandInfo* CommandTable::FindByFullName(std::string_view name) const {
   return subcommand == command ? nullptr : subcommand;
 }
 
-Status CommandTable::CheckUnusual(const CommandInfo* command, Argv argv) {
+Error CommandTable::Misfit(const CommandInfo* command, Argv argv) {
   if (command == nullptr) {
     std::string quoted;
     for (size_t i = 1; i < argv.size() && quoted.size() < kMaxQuotedBytes; ++i) {
@@ -109,8 +110,7 @@ Status CommandTable::CheckUnusual(const CommandInfo* command, Argv argv) {
     return Error::Format("ERR unknown subcommand '{}'. Try {} HELP.", Excerpt(argv[1], kMaxQuotedBytes),
                          Upper(command->name));
   }
-  if (!command->Accepts(argv.size())) return WrongArity(command->name);
-  return {};
+  return WrongArity(command->name);
 }
 
 void ReplyWithHelp(const CommandInfo& container, Reply& reply) {

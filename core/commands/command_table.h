@@ -15,6 +15,8 @@ struct CommandInfo : Command {
   uint16_t id = 0;        // Dense, for arrays of statistics and permissions.
   uint8_t first_key = 0;  // The argument that is always a key, if any.
   bool single_key = false;
+  // Too quick to be worth reading the clock for.
+  bool brief = false;
   uint8_t words = 1;  // In its name.
   std::string_view group;
   const CommandInfo* parent = nullptr;
@@ -54,12 +56,11 @@ class CommandTable {
   // Also "object|encoding".
   const CommandInfo* FindByFullName(std::string_view name) const;
 
-  // The error for a request that names no command, or has the wrong number of arguments for it.
-  static Status Check(const CommandInfo* command, Argv argv) {
-    if (command != nullptr && command->subcommands.empty() && command->Accepts(argv.size())) [[likely]]
-      return {};
-    return CheckUnusual(command, argv);
+  // Whether the request can run as the command that Resolve() gave, and if not, the error for it.
+  static bool Fits(const CommandInfo& command, Argv argv) {
+    return command.Accepts(argv.size()) && (command.subcommands.empty() || argv.size() == 1);
   }
+  static Error Misfit(const CommandInfo* command, Argv argv);
 
   // By id.
   const std::deque<CommandInfo>& all() const { return commands_; }
@@ -86,7 +87,6 @@ class CommandTable {
   static size_t IndexOf(uint64_t word) { return (word | kCaseBits) * 0x9e3779b97f4a7c15 >> (64 - kSlotBits); }
   static bool SameName(std::string_view a, std::string_view b);
   static const CommandInfo* FindSubcommand(const CommandInfo& container, std::string_view name);
-  static Status CheckUnusual(const CommandInfo* command, Argv argv);
 
   CommandInfo& AddRow(const Command& row, const Family& family);
   CommandInfo& ContainerOf(const CommandInfo& subcommand, const Family& family);

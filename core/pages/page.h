@@ -27,6 +27,13 @@ class Page {
   Address address() const { return Address::FromBits(address_.load(std::memory_order_acquire)); }
   void set_address(Address address) { address_.store(address.bits(), std::memory_order_release); }
 
+  // Sets the address unless there is one, and returns the one that stands. Whoever has written a
+  // shared page calls this, so that a checkpoint and the live data agree on where it is.
+  Address OfferAddress(Address offered) {
+    uint64_t standing = 0;
+    return address_.compare_exchange_strong(standing, offered.bits()) ? offered : Address::FromBits(standing);
+  }
+
   // Use since the eviction hand last passed. Cool() returns whether there was any.
   void Touch() {
     if (!touched_.load(std::memory_order_relaxed)) touched_.store(true, std::memory_order_relaxed);

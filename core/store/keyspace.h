@@ -63,7 +63,8 @@ class Keyspace {
     std::atomic<int64_t> keys_with_deadline = 0;
     std::atomic<int64_t> bytes = 0;
     std::atomic<DueTick> earliest = kNeverDue;
-    std::optional<ScanPosition> sweep;
+    std::atomic<bool> sweeping = false;  // Then `earliest` covers only the tables before `sweep`.
+    ScanPosition sweep = 0;
   };
 
   // A checkpoint's progress: it still needs the old image of every key from `next` on.

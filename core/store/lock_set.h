@@ -47,6 +47,7 @@ class LockSet {
   }
   // With no lock held. A `starving` worker gets the token before any that asks later.
   bool TryTakeToken(bool starving) {
+    asked_ = true;
     return has_token_ = !shared_ || store_.token().TryTake(ticket_, starving);
   }
   // Takes the token and every lock, or nothing.
@@ -66,7 +67,18 @@ class LockSet {
 
   // While it has a ticket, other workers wait for this one to take the token or to pass its turn.
   bool has_ticket() const { return ticket_.has_value(); }
-  void PassTurn() { store_.token().PassTurn(ticket_); }
+  // Passes it unless the token was asked for since the last call.
+  void PassUnwantedTurn() {
+    if (!std::exchange(asked_, false)) store_.token().PassTurn(ticket_);
+  }
+
+  // Whether a change under these locks could make a blocked command need others.
+  bool HoldsSpanningWaiters() const {
+    for (size_t i = 0; i < held_count_; ++i) {
+      if (store_.partition(held_[i]).has_spanning_waiters.load(std::memory_order_relaxed)) return true;
+    }
+    return false;
+  }
 
  private:
   bool Grab(size_t partition) {
@@ -86,6 +98,7 @@ class LockSet {
   const uint16_t holder_;
   const bool shared_;
   bool has_token_ = false;
+  bool asked_ = false;
   uint32_t held_count_ = 0;
   Token::Ticket ticket_;
   std::array<uint16_t, kPartitions> held_{};

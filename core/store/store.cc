@@ -27,6 +27,13 @@ KeyspaceList Store::Keyspaces() {
   return keyspaces_ = std::make_shared<const std::vector<LiveKeyspace>>(std::move(list));
 }
 
+Usage Store::usage() {
+  Usage sum;
+  const KeyspaceList keyspaces = Keyspaces();
+  for (const LiveKeyspace& live : *keyspaces) sum += live.keyspace->usage();
+  return sum;
+}
+
 void Store::Discard(std::shared_ptr<Keyspace> keyspace) {
   if (keyspace) reclaimer_.Retire([this, keyspace = std::move(keyspace)] { graveyard_.Bury(keyspace); });
 }

@@ -56,6 +56,8 @@ class Store {
   std::shared_ptr<Namespace> NamespaceById(NamespaceId id);
   // In order of id.
   KeyspaceList Keyspaces();
+  // Of all of them.
+  Usage usage();
 
   // Frees a keyspace that no namespace has any more, in the background. It may be null.
   void Discard(std::shared_ptr<Keyspace> keyspace);

@@ -127,7 +127,9 @@ class Table {
   Slot* Insert(uint64_t hash, Slot slot) const;
   void Erase(uint64_t hash, Slot* slot) const;
 
-  void PrefetchBucket(uint64_t hash) const { __builtin_prefetch(buckets() + HomeOf(hash), 1); }
+  [[gnu::always_inline]] void PrefetchBucket(uint64_t hash) const {
+    __builtin_prefetch(buckets() + HomeOf(hash), 1);
+  }
   // May race with a writer, which costs a useless prefetch and nothing else.
   void PrefetchEntry(uint64_t hash) const;
 

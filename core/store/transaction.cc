@@ -161,16 +161,13 @@ Status Transaction::AdmitBytes() {
 
 Status Transaction::Admit() {
   Status status = AdmitBytes();
-  Namespace& space = *growing_;
-  if (Quota* const quota = space.quota()) {
+  if (Quota* const quota = growing_->quota()) {
     int64_t admitted_keys = 0;
-    if (!status.ok()) {
-      ++space.refusals().bytes;
-    } else if (quota->keys && growth_.keys > 0 && undo_.enabled()) {
+    refused_for_keys_ = status.ok();
+    if (status.ok() && quota->keys && growth_.keys > 0 && undo_.enabled()) {
       if (quota->keys->Take(worker_, growth_.keys)) {
         admitted_keys = growth_.keys;
       } else {
-        ++space.refusals().keys;
         status = Error::Format("QUOTA this namespace may hold {} keys", quota->limits.max_keys);
       }
     }

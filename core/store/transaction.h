@@ -121,6 +121,10 @@ class Transaction {
 
   std::optional<BlockRequest>& block_request() { return block_request_; }
 
+  // With a lock held: whether the namespace has a quota.
+  bool holds_quota() const { return space_->quota() != nullptr; }
+  // Of the last Commit() that failed: whether that was for keys rather than bytes.
+  bool refused_for_keys() const { return refused_for_keys_; }
   // Claims the bytes that the transaction has added so far. If that fails, so will Commit().
   Status AdmitBytes();
   // Publishes the changes, or undoes all of them if they pass a quota. The locks stay.
@@ -185,6 +189,7 @@ class Transaction {
   Usage growth_;
   int64_t admitted_bytes_ = 0;
   bool over_bytes_ = false;
+  bool refused_for_keys_ = false;
   bool rolling_back_ = false;  // The states that it passes through must not reach a checkpoint.
 
   std::optional<BlockRequest> block_request_;

@@ -1,0 +1,95 @@
+// The store, its files, and the background work that keeps both in shape. It knows no command and
+// no socket.
+//
+// Open(), Recover() and Close() belong to one thread, and no worker touches the store before the
+// second has returned or after the third has begun. Any thread may call the rest.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "core/engine/checkpointer.h"
+#include "core/engine/job.h"
+#include "core/engine/recovery.h"
+#include "core/engine/settings.h"
+#include "core/store/store.h"
+#include "persistence/storage.h"
+
+namespace cairn {
+
+struct EngineOptions {
+  size_t workers = 1;
+  std::vector<std::string> directories;  // With none, the data lives in memory only.
+  uint64_t min_segment_bytes = persistence::StorageOptions().min_segment_bytes;
+  EngineSettings settings;
+};
+
+// Called from any thread.
+class EngineListener {
+ public:
+  // Replies that waited for the log may be free to go.
+  virtual void OnLogProgress() = 0;
+  // A job has something to do.
+  virtual void OnJobReady() = 0;
+  // Memory is ahead of the disk for good. No reply that is held may be sent.
+  virtual void OnDiskFailure(const absl::Status& status) = 0;
+
+ protected:
+  ~EngineListener() = default;
+};
+
+// Whether a write may run now. The last two stop only commands that may grow the data.
+enum class WriteGate : uint8_t { kOpen, kWait, kOutOfMemory, kDiskFull };
+
+class Engine final : private persistence::LogListener {
+ public:
+  static absl::StatusOr<std::unique_ptr<Engine>> Open(const persistence::Environment& environment,
+                                                      const EngineOptions& options, EngineListener& listener);
+  ~Engine();
+
+  absl::Status Recover();
+  absl::Status Close();
+
+  Store& store() { return store_; }
+  const io::Clock& clock() const { return environment_.clock; }
+  // All three are null when the data lives in memory only.
+  persistence::Storage* storage() { return storage_.get(); }
+  persistence::LogWriter* log() { return storage_ ? &storage_->log() : nullptr; }
+  Checkpointer* checkpointer() { return checkpointer_.get(); }
+  const RecoveryProgress& recovery() const { return recovery_; }
+
+  EngineSettings settings() const;
+  void Configure(const EngineSettings& settings);
+
+  // A worker's transaction, and the jobs that it steps, most urgent first.
+  std::unique_ptr<Transaction> MakeTransaction(size_t worker);
+  std::vector<std::shared_ptr<Job>> MakeJobs(size_t worker);
+
+  // Asked before each few writes, with no lock held.
+  WriteGate Gate(Workplace& place);
+
+ private:
+  class Housekeeping;
+
+  Engine(const persistence::Environment& environment, const EngineOptions& options, EngineListener& listener);
+
+  void OnLogProgress() override;
+  void OnValuePlaced(const persistence::PlacedValue& value) override;
+  void OnDiskFailure(const absl::Status& status) override { listener_.OnDiskFailure(status); }
+
+  const persistence::Environment environment_;
+  EngineListener& listener_;
+  Store store_;
+  std::unique_ptr<persistence::Storage> storage_;
+  std::shared_ptr<Checkpointer> checkpointer_;
+  RecoveryProgress recovery_;
+  uint64_t recovered_log_bytes_ = 0;
+
+  mutable std::mutex settings_mutex_;
+  EngineSettings settings_;
+};
+
+}  // namespace cairn

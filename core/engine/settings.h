@@ -1,0 +1,33 @@
+// What an operator may change while the engine runs.
+#pragma once
+
+#include <cstdint>
+
+#include "persistence/log_writer.h"
+
+namespace cairn {
+
+enum class EvictionPolicy : uint8_t {
+  kNoEviction,
+  kAllKeysLru,
+  kAllKeysLfu,
+  kAllKeysLrm,
+  kAllKeysRandom,
+  kVolatileLru,
+  kVolatileLfu,
+  kVolatileLrm,
+  kVolatileRandom,
+  kVolatileTtl,
+};
+
+struct EngineSettings {
+  persistence::SyncPolicy sync = persistence::SyncPolicy::kAlways;
+  // 0 is no limit.
+  uint64_t max_memory = 0;
+  uint64_t max_disk = 0;
+  EvictionPolicy eviction = EvictionPolicy::kNoEviction;
+  // The log may always grow by this much before a checkpoint.
+  uint64_t min_checkpoint_interval_bytes = 128 << 20;
+};
+
+}  // namespace cairn

@@ -1,0 +1,66 @@
+#include "core/server/config.h"
+
+#include <sched.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+
+#include "core/store/hash.h"
+
+namespace cairn {
+namespace {
+
+int64_t UsableCores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+// The machine's, or less if this process's control group or one above it says so.
+uint64_t UsableMemory() {
+  uint64_t least = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  const auto consider = [&](const std::filesystem::path& file) {
+    if (uint64_t limit = 0; std::ifstream(file) >> limit) least = std::min(least, limit);
+  };
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    const bool unified = line.starts_with("0::");
+    if (!unified && line.find(":memory:") == std::string::npos) continue;
+    const std::filesystem::path root = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
+    for (auto group = std::filesystem::path(line.substr(line.find(":/") + 1)).relative_path();;
+         group = group.parent_path()) {
+      consider(root / group / (unified ? "memory.max" : "memory.limit_in_bytes"));
+      if (group.empty()) break;
+    }
+  }
+  return least;
+}
+
+}  // namespace
+
+void Config::Resolve() {
+  if (threads == 0) threads = std::min<int64_t>(UsableCores(), kPartitions);
+  if (!max_memory) max_memory = UsableMemory() / 4 * 3;
+}
+
+EngineOptions Config::ForEngine() const {
+  EngineOptions options{.workers = static_cast<size_t>(threads), .settings = engine};
+  options.settings.max_memory = max_memory.value_or(0);
+  if (keeps_files()) options.directories = directories;
+  return options;
+}
+
+const Setting* FindSetting(std::string_view name) {
+  const auto is = [&](std::string_view known) {
+    return !known.empty() && known.size() == name.size() &&
+           strncasecmp(known.data(), name.data(), name.size()) == 0;
+  };
+  for (const Setting& setting : Settings()) {
+    if (is(setting.name) || is(setting.alias)) return &setting;
+  }
+  return nullptr;
+}
+
+}  // namespace cairn

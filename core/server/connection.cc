@@ -1,0 +1,239 @@
+#include "core/server/connection.h"
+
+#include "core/server/page_fetcher.h"
+#include "core/server/server.h"
+#include "core/server/worker.h"
+
+namespace cairn {
+namespace {
+
+using Parsed = resp::RequestParser::Outcome;
+
+constexpr size_t kCommandsPerTurn = 2 * Scratch::kBatch;
+// Commands stop while this much waits to be sent.
+constexpr size_t kMaxPendingOutput = 256 << 10;
+// Receiving pauses while this much input waits only for its turn.
+constexpr size_t kMaxRunnableInput = 64 << 10;
+
+}  // namespace
+
+Connection::Connection(Worker& worker, io::Socket socket, std::shared_ptr<Client> client)
+    : worker_(worker),
+      session_(worker, std::move(client)),
+      stream_(worker.loop().Attach(std::move(socket), *this)) {
+  session_.Begin();
+  session_.PublishActivity();
+}
+
+bool Connection::CanRun() const {
+  return !session_.interrupted && !parked && !serving_ && !closed_ && output_.bytes() < kMaxPendingOutput &&
+         !(session_.fetcher && session_.fetcher->waiting()) && !worker_.stopping();
+}
+
+void Connection::OnReceive(std::string_view bytes) {
+  session_.activity.received_bytes += bytes.size();
+  worker_.stats().received_bytes.Add(bytes.size());
+  if (serving_) [[unlikely]]
+    return arrived_meanwhile_.Append(bytes);
+  if (session_.closing) return;
+  has_whole_request_ = true;
+  Keep(input_.empty() && CanRun() ? Serve(bytes) : bytes);
+  Settle();
+}
+
+void Connection::Keep(std::string_view bytes) {
+  if (!bytes.empty()) input_.Append(bytes);
+  if (arrived_meanwhile_.empty()) [[likely]]
+    return;
+  input_.Append(std::exchange(arrived_meanwhile_, {}).view());
+  has_whole_request_ = true;
+}
+
+void Connection::Run() {
+  if (session_.awaited && !closed_) {
+    Reply reply(session_.protocol());
+    if (!session_.awaited(reply)) return worker_.Park(*this);
+    session_.awaited = nullptr;
+    session_.interrupted = session_.closing;
+    Enqueue(reply, 0);
+  }
+  if (CanRun() && has_whole_request_) {
+    input_start_ = input_.size() - Serve(input_.view().substr(input_start_)).size();
+    // Moving the rest down only once most has gone keeps a long backlog linear.
+    if (input_start_ > input_.size() / 2) {
+      io::ByteBuffer rest;
+      rest.Append(input_.view().substr(std::exchange(input_start_, 0)));
+      input_ = std::move(rest);
+    }
+    Keep({});
+  }
+  Settle();
+}
+
+void Connection::Resume() { worker_.Schedule(*this); }
+
+std::string_view Connection::Serve(std::string_view input) {
+  if (std::exchange(turn_, worker_.turn()) != worker_.turn()) share_ = kCommandsPerTurn;
+  std::unique_ptr<Scratch> scratch = worker_.TakeScratch();
+  Reply reply(session_.protocol());
+  reply.output() = worker_.outputs().Take();
+  Transaction& transaction = worker_.transaction();
+  worker_.BeginWork();
+  session_.activity.last_active_millis = transaction.now();
+
+  serving_ = true;
+  while (share_ > 0 && ServeBatch(input, *scratch, reply)) {
+  }
+  serving_ = false;
+
+  if (session_.fetcher && !session_.fetcher->waiting() && !has_whole_request_) session_.fetcher.reset();
+  worker_.GiveBack(std::move(scratch));
+  Enqueue(reply, transaction.journal().TakeNeededGroup());
+  session_.activity.input_bytes = input.size();
+  session_.PublishActivity();
+  return session_.closing ? std::string_view() : input;
+}
+
+bool Connection::ServeBatch(std::string_view& input, Scratch& scratch, Reply& reply) {
+  // Until it has authenticated, each command may change the limits for the next.
+  const resp::RequestLimits limits{.max_bulk = static_cast<int64_t>(worker_.config().max_bulk_bytes),
+                                   .authenticated = !session_.In(Mode::kUnauthenticated)};
+  const size_t most = limits.authenticated ? std::min(share_, Scratch::kBatch) : 1;
+  const Parsed parsed = scratch.Fill(input, most, parser_, limits, worker_.dispatcher(), session_);
+
+  std::span<const Request> requests = scratch.requests();
+  const size_t reply_limit = kMaxPendingOutput - std::min(output_.bytes(), kMaxPendingOutput);
+  const Dispatcher::Outcome outcome = worker_.dispatcher().RunBatch(session_, requests, reply, reply_limit);
+  const size_t ran = scratch.requests().size() - requests.size();
+  share_ -= ran;
+  input.remove_prefix(scratch.StartOf(ran) - input.data());
+
+  if (!own_messages_.empty()) [[unlikely]] {
+    reply.Raw(std::exchange(own_messages_, {}));
+    session_.interrupted = session_.closing || session_.blocked || session_.awaited;
+  }
+  if (!requests.empty() || session_.interrupted) {
+    parser_.Reset();
+    incomplete_ = false;
+    if (outcome == Dispatcher::Outcome::kTryLater || session_.awaited) worker_.Park(*this);
+    return false;
+  }
+  if (parsed == Parsed::kMalformed) {
+    worker_.ReplyWithError("ERR Protocol error: " + parser_.error(), reply);
+    session_.CloseAfterReply();
+  }
+  incomplete_ = parsed == Parsed::kIncomplete && ran == 0;
+  has_whole_request_ = parsed == Parsed::kRequest && !input.empty();
+  return has_whole_request_ && reply.output().size() <= reply_limit && !closed_;
+}
+
+void Connection::Enqueue(Reply& reply, GroupNumber group) {
+  if (reply.output().empty()) return worker_.outputs().Give(std::move(reply.output()));
+  output_.Push(std::move(reply.output()), group);
+}
+
+void Connection::Deliver(std::string_view bytes, GroupNumber group) {
+  if (closed_ || session_.closing) return;
+  if (serving_) {
+    // Replies that are still being written come first.
+    own_messages_.append(bytes);
+    session_.interrupted = true;
+    return worker_.transaction().journal().DependOn(group);
+  }
+  output_.Append(bytes, group, worker_.outputs());
+  worker_.Schedule(*this);
+}
+
+// Decides what the connection waits for next.
+void Connection::Settle() {
+  if (closed_) return;
+  Flush();
+  has_whole_request_ &= !input_.empty();
+  const bool runnable = has_whole_request_ && CanRun();
+  if (runnable) worker_.Schedule(*this);
+  if (input_.empty() && receiving_ && !ended_ && !session_.closing) [[likely]]
+    return;
+
+  const size_t backlog = input_.size() - input_start_;
+  if (backlog > worker_.config().max_input_bytes) {
+    LOG(WARNING) << "Closing the client at " << session_.client().peer.text
+                 << ": it passed client-query-buffer-limit";
+    worker_.stats().input_limit_closures.Add();
+    return Close();
+  }
+  const bool finished =
+      session_.closing || (ended_ && (session_.blocked || (!has_whole_request_ && !session_.awaited)));
+  if (finished && session_.blocked && session_.blocked->Claim(Waiter::State::kDone)) {
+    worker_.blocking().Forget(session_);
+    session_.CloseAfterReply();
+  }
+  if (finished && output_.empty() && !session_.blocked) return Close();
+  // A client that is held up by its own unread replies, or by a blocked command, is still read from.
+  const bool waits_for_server =
+      runnable || parked || (session_.fetcher && session_.fetcher->waiting()) || held;
+  const bool receiving = !(waits_for_server && backlog > kMaxRunnableInput && !incomplete_);
+  if (std::exchange(receiving_, receiving) != receiving) stream_.SetReceiving(receiving);
+}
+
+void Connection::Flush() {
+  if (sending_ || output_.empty() || closed_) return;
+  std::array<iovec, io::Stream::kMaxPieces> pieces;
+  const size_t count = output_.Gather(worker_.acknowledged(), pieces);
+  if (count == 0) return worker_.Hold(*this, output_.needed_group());
+  sending_ = true;
+  stream_.Send({pieces.data(), count});
+}
+
+void Connection::OnSent(size_t bytes) {
+  sending_ = false;
+  if (bytes == 0) return Close();
+  session_.activity.sent_bytes += bytes;
+  worker_.stats().sent_bytes.Add(bytes);
+  output_.Sent(bytes, worker_.outputs());
+  serving_ ? Flush() : Settle();
+}
+
+void Connection::OnEnd() {
+  ended_ = true;
+  if (!serving_) Settle();
+}
+
+bool Connection::Unblock(std::optional<std::string_view> error) {
+  if (!session_.blocked || !session_.blocked->Claim(Waiter::State::kDone)) return false;
+  Reply reply(session_.protocol());
+  error ? worker_.ReplyWithError(*error, reply) : reply.NullArray();
+  session_.blocked->reply.swap(reply.output());
+  TakeServedReply();
+  return true;
+}
+
+void Connection::TakeServedReply() {
+  if (!session_.blocked) return;
+  if (!session_.In(Mode::kMuted))
+    output_.Push(std::move(session_.blocked->reply), session_.blocked->needed_group);
+  worker_.blocking().Forget(session_);
+  session_.interrupted = session_.closing;
+  session_.activity.last_active_millis = worker_.clock().UnixMillis();
+  session_.PublishActivity();
+  worker_.Schedule(*this);
+}
+
+void Connection::CloseAfterReplies() {
+  session_.CloseAfterReply();
+  worker_.Schedule(*this);
+}
+
+void Connection::Close() {
+  if (std::exchange(closed_, true)) return;
+  session_.CloseAfterReply();
+  if (session_.blocked) {
+    session_.blocked->Claim(Waiter::State::kDone);
+    worker_.blocking().Forget(session_);
+  }
+  worker_.server().clients().Remove(session_.id());
+  stream_.Close();
+}
+
+void Connection::OnClosed() { worker_.Release(*this); }
+
+}  // namespace cairn

@@ -1,0 +1,451 @@
+#include "core/server/dispatcher.h"
+
+#include "core/engine/expirer.h"
+#include "core/server/page_fetcher.h"
+#include "core/server/server.h"
+#include "core/server/worker.h"
+#include "core/store/key.h"
+
+namespace cairn {
+namespace {
+
+using namespace command_flag;
+using Outcome = Dispatcher::Outcome;
+
+// After this many failures a command takes the token, and after more it queues for it.
+constexpr unsigned kFailuresBeforeToken = 2;
+constexpr unsigned kFailuresBeforeStarving = 8;
+constexpr size_t kMaxPrefetchedKeys = 128;
+
+Error Damaged(const PageDamage& damage) {
+  LOG_EVERY_N(ERROR, 1000) << damage.status.message();
+  return Error("IOERR the stored value cannot be read; see the server's log");
+}
+
+constexpr Error kReplyTooLarge("ERR the reply would be larger than 1 GB");
+
+}  // namespace
+
+Dispatcher::Dispatcher(Worker& worker)
+    : worker_(worker),
+      server_(worker.server()),
+      commands_(server_.commands()),
+      transaction_(worker.transaction()),
+      exec_(commands_.Find("exec")) {}
+
+[[gnu::always_inline]] inline Status Dispatcher::Invoke(Session* session, const Request& request,
+                                                        Reply& reply) {
+  const CommandInfo& command = *request.command;
+  transaction_.Expect(command.first_key != 0 ? request.first_key() : HashedName());
+  transaction_.set_counts_lookups(command.Has(kReadOnly));
+  worker_.stats().commands[command.id].calls.Add();
+  if (command.run.on_data() != nullptr) [[likely]] {
+    return command.run.on_data()(command.ArgsOf(request.argv), transaction_, reply);
+  }
+  if (command.run.on_session() == nullptr) {
+    ReplyWithHelp(*command.parent, reply);
+    return {};
+  }
+  const Status status = command.run.on_session()(command.ArgsOf(request.argv), *session, reply);
+  transaction_.Select(*session->space(), session->db());
+  return status;
+}
+
+[[gnu::always_inline]] inline bool Dispatcher::Lock(Session& session, const Request& request,
+                                                    const Needs& needs) {
+  LockSet& locks = transaction_.locks();
+  if (!request.command->single_key) return LockSeveral(session, request, needs);
+  if (!locks.shared()) return true;
+  if (session.failed_locks == 0 && locks.TryLock(PartitionOf(request.key_hash))) [[likely]] {
+    if (!locks.HoldsSpanningWaiters()) return true;
+    locks.Release();
+  }
+  return LockSeveral(session, request, needs);
+}
+
+[[gnu::always_inline]] inline Outcome Dispatcher::Execute(Session& session, const Request& request,
+                                                          const Needs& needs, Reply& reply) {
+  const bool may_write = (needs.flags & (kWrite | kRunsCommands)) != 0;
+  if (needs.writes > 0 && gate_ != WriteGate::kOpen) [[unlikely]] {
+    if (Gate() == WriteGate::kWait) return Outcome::kTryLater;
+    if (const Status room = CheckRoom(needs.flags); !room.ok()) {
+      Refuse(request, room.error(), reply);
+      return Outcome::kDone;
+    }
+  }
+  if (!Lock(session, request, needs)) [[unlikely]]
+    return Outcome::kTryLater;
+  if (transaction_.store().has_cold_values() || (may_write && transaction_.holds_quota())) {
+    if (const std::optional<Outcome> stopped = Admit(session, request, needs, reply)) return *stopped;
+  }
+
+  const Reply::Mark start = reply.mark();
+  Status status;
+  try {
+    status = Invoke(&session, request, reply);
+  } catch (const PageMiss& miss) {
+    for (const Address address : miss.wanted) FetcherOf(session).Fetch(address);
+    FetcherOf(session).NoteMiss();
+    return Abandon(request, needs, start, reply, Outcome::kAwaitsPages);
+  } catch (const NeedsToken&) {
+    session.failed_locks = kFailuresBeforeToken;
+    return Abandon(request, needs, start, reply, Outcome::kTryLater);
+  } catch (const PageDamage& damage) {
+    status = Damaged(damage);
+  }
+  const Status committed = transaction_.Commit();
+  if (!status.ok() || !committed.ok() || transaction_.has_news() || transaction_.block_request() ||
+      reply.overflowed() || observed_) [[unlikely]] {
+    return Conclude(session, request, needs, status, committed, start, reply);
+  }
+  transaction_.locks().Release();
+  return Outcome::kDone;
+}
+
+bool Dispatcher::may_touch_store() const { return !server_.loading(); }
+
+Outcome Dispatcher::RunBatch(Session& session, std::span<const Request>& requests, Reply& reply,
+                             size_t reply_limit) {
+  gate_.reset();
+  screens_all_ = server_.screens_commands();
+  observed_ = false;
+  transaction_.Select(*session.space(), session.db());
+  transaction_.set_marks_use(true);
+  transaction_.pager().set_may_miss(false);
+  transaction_.pager().set_fetched(session.fetcher ? &session.fetcher->pages() : nullptr);
+
+  Outcome outcome = Outcome::kDone;
+  const Request* request = requests.data();
+  for (const Request* const end = request + requests.size(); request != end;) {
+    if (request->valid && session.modes() == 0 && !screens_all_) [[likely]] {
+      outcome = Execute(session, *request, Needs::Of(*request->command), reply);
+    } else {
+      outcome = RunScreened(session, *request, reply);
+    }
+    if (outcome != Outcome::kDone) [[unlikely]]
+      break;
+    session.failed_locks = 0;
+    if (session.fetcher) [[unlikely]]
+      session.fetcher->NoteProgress();
+    if (request->valid && !request->command->brief) transaction_.SetTime(worker_.clock().UnixMillis());
+    ++request;
+    if (session.interrupted || reply.output().size() > reply_limit) [[unlikely]]
+      break;
+  }
+  const size_t ran = request - requests.data();
+  if (ran > 0 && request[-1].command != nullptr) session.activity.last_command = request[-1].command;
+  session.activity.commands += ran;
+  requests = requests.subspan(ran);
+  if (outcome == Outcome::kAwaitsPages) FetchAhead(session, requests.subspan(1));
+  transaction_.pager().set_may_miss(false);
+  transaction_.pager().set_fetched(nullptr);
+  transaction_.Expect({});
+  transaction_.Select(*server_.default_namespace(), 0);
+  return outcome;
+}
+
+[[gnu::noinline]] Outcome Dispatcher::RunScreened(Session& session, const Request& request, Reply& reply) {
+  if (request.argv.empty()) return Outcome::kDone;
+  const Reply::Mark start = reply.mark();
+  const bool skips_reply = session.In(Mode::kSkipsReply);
+  const bool in_multi = session.In(Mode::kInMulti);
+  const bool is_exec = request.command == exec_;
+  transaction_.set_marks_use(!session.In(Mode::kNoTouch));
+  observed_ = session.In(Mode::kObserved) || server_.observed();
+
+  Outcome outcome = Outcome::kDone;
+  Status status = Screen(session, request);
+  if (status.ok() && in_multi && !request.command->Has(kNotQueued)) {
+    status = Enqueue(session, request, reply);
+  } else if (status.ok()) {
+    Needs needs = Needs::Of(*request.command);
+    if (is_exec && !session.queued().spoiled) needs.queued = session.queued().requests;
+    for (const OwnedRequest& queued : needs.queued) needs.Add(*queued.request().command);
+    outcome = Execute(session, request, needs, reply);
+  }
+  if (!status.ok()) {
+    Refuse(request, status.error(), reply);
+    session.queued().spoiled = in_multi;
+  }
+  observed_ = false;
+  transaction_.set_marks_use(true);
+  if (outcome != Outcome::kDone) return outcome;
+
+  if (is_exec && (in_multi || !status.ok())) session.EndMulti();
+  if (skips_reply) session.Set(Mode::kSkipsReply, false);
+  if (skips_reply || session.In(Mode::kMuted)) reply.Rewind(start);
+  return outcome;
+}
+
+Status Dispatcher::Screen(Session& session, const Request& request) {
+  if (!request.valid) {
+    if (IsWord(request.argv[0], "POST") || IsWord(request.argv[0], "HOST:")) {
+      // A web page can make a browser send these, with commands in the body.
+      LOG_EVERY_N(WARNING, 1000) << "Closing a connection that speaks HTTP, from "
+                                 << session.client().peer.text;
+      session.Set(Mode::kMuted, true);
+      session.CloseAfterReply();
+    }
+    return CommandTable::Misfit(request.command, request.argv);
+  }
+  const CommandInfo& command = *request.command;
+  if (session.In(Mode::kUnauthenticated) && !command.Has(kNoAuth))
+    return Error("NOAUTH Authentication required.");
+  if (session.In(Mode::kInMulti) && command.Has(kNoMulti))
+    return Error("ERR Command not allowed inside a transaction");
+  if (session.In(Mode::kGuarded)) {
+    for (Feature* feature : server_.features()) TRY(feature->Permit(session, request, Origin::kClient));
+  }
+  if (session.In(Mode::kSubscribed) && session.protocol() == resp::Protocol::kResp2 &&
+      !command.Has(kWhileSubscribed)) {
+    return Error::Format(
+        "ERR Can't execute '{}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in "
+        "this "
+        "context",
+        command.name);
+  }
+  if (server_.loading() && !command.Has(kLoading))
+    return Error("LOADING Redis is loading the dataset in memory");
+  return {};
+}
+
+Status Dispatcher::Enqueue(Session& session, const Request& request, Reply& reply) {
+  if (request.command->Has(kDenyOom)) TRY(CheckRoom(kDenyOom));
+  QueuedCommands& queued = session.queued();
+  if (!queued.spoiled) {
+    queued.bytes += queued.requests.emplace_back(request).bytes();
+    if (queued.bytes > worker_.config().max_input_bytes) {
+      queued.requests.clear();
+      return Error("ERR the transaction is larger than client-query-buffer-limit");
+    }
+  }
+  reply.Raw("+QUEUED\r\n");
+  return {};
+}
+
+WriteGate Dispatcher::Gate() {
+  if (!gate_) {
+    Namespace& space = transaction_.space();
+    const Database db = transaction_.db();
+    gate_ = server_.engine().Gate(worker_.workplace());
+    transaction_.Select(space, db);
+  }
+  return *gate_;
+}
+
+Status Dispatcher::CheckRoom(CommandFlags flags) {
+  if ((flags & kDenyOom) == 0) return {};
+  switch (Gate()) {
+    case WriteGate::kOutOfMemory: return Error("OOM command not allowed when used memory > 'maxmemory'.");
+    case WriteGate::kDiskFull: return Error("DISKFULL command not allowed until there is room on the disk");
+    default: return {};
+  }
+}
+
+bool Dispatcher::LockSeveral(Session& session, const Request& request, const Needs& needs) {
+  if (!request.command->has_keys() && (needs.flags & (kWrite | kWide | kRunsCommands)) == 0) return true;
+  PartitionSet wanted;
+  std::array<uint64_t, kMaxPrefetchedKeys> hashes;
+  size_t count = 0;
+  const auto want = [&](uint64_t hash) {
+    wanted.Add(PartitionOf(hash));
+    if (count < hashes.size()) hashes[count++] = hash;
+  };
+  const auto want_keys = [&](const Request& part) {
+    if (part.command->single_key) return want(part.key_hash);
+    part.command->ForEachKey(
+        part.argv, [&](size_t index, KeyFlags) { want(transaction_.store().Hash(part.argv[index]).hash); });
+  };
+  want_keys(request);
+  for (const OwnedRequest& queued : needs.queued) want_keys(queued.request());
+  if (request.command == exec_) {
+    for (const Watches::Watched& watched : session.watches().keys()) want(watched.key.hash);
+  }
+  // Reading the namespace's quota needs some lock.
+  if (count == 0) wanted.Add(0);
+
+  LockSet& locks = transaction_.locks();
+  bool locked = false;
+  if ((needs.flags & kWide) == 0 && session.failed_locks < kFailuresBeforeToken) {
+    locked = !locks.shared() || (locks.TryLock(wanted) && !locks.HoldsSpanningWaiters());
+    if (!locked) locks.Release();
+  }
+  if (!locked) {
+    locked = locks.TryTakeToken(session.failed_locks >= kFailuresBeforeStarving) && locks.TryLock(wanted);
+  }
+  if (!locked) {
+    locks.Release();
+    ++session.failed_locks;
+    return false;
+  }
+  if (const Keyspace* const keyspace = session.space()->keyspace(session.db());
+      keyspace != nullptr && count > 1) {
+    for (size_t i = 0; i < count; ++i) keyspace->TableFor(hashes[i]).PrefetchBucket(hashes[i]);
+    for (size_t i = 0; i < count; ++i) keyspace->TableFor(hashes[i]).PrefetchEntry(hashes[i]);
+  }
+  return true;
+}
+
+std::optional<Outcome> Dispatcher::Admit(Session& session, const Request& request, const Needs& needs,
+                                         Reply& reply) {
+  if (transaction_.store().has_cold_values()) {
+    const bool may_miss = !session.fetcher || session.fetcher->may_miss();
+    bool misses = may_miss && Foresee(session, request);
+    for (const OwnedRequest& queued : needs.queued) misses |= may_miss && Foresee(session, queued.request());
+    if (misses) {
+      session.fetcher->NoteMiss();
+      transaction_.locks().Release();
+      return Outcome::kAwaitsPages;
+    }
+    // Commands that run others have effects beyond the store, so they cannot be run twice.
+    transaction_.pager().set_may_miss(may_miss && (needs.flags & kRunsCommands) == 0);
+  }
+  if ((needs.flags & (kWrite | kRunsCommands)) == 0 || !transaction_.holds_quota()) return std::nullopt;
+
+  if (const Status paid = Charge(needs.writes); !paid.ok()) {
+    transaction_.locks().Release();
+    Refuse(request, paid.error(), reply);
+    return Outcome::kDone;
+  }
+  script_has_paid_ = needs.writes > 0;
+  if (transaction_.space().quota()->caps_size() && !request.command->Has(kOnlyDeletes))
+    transaction_.undo().Enable();
+  return std::nullopt;
+}
+
+Status Dispatcher::Charge(int64_t writes) {
+  Namespace& space = transaction_.space();
+  Quota& quota = *space.quota();
+  if (writes == 0) return {};
+  if (quota.dropped) return Error("ERR this connection's namespace has been dropped");
+  const int64_t wait = quota.rate ? quota.rate->Take(worker_.index(), writes, transaction_.now()) : 0;
+  if (wait == 0) return {};
+  ++space.refusals().rate;
+  return Error::Format("RATELIMIT too many writes in this namespace; try again in {} ms", wait);
+}
+
+void Dispatcher::Refund(int64_t writes) {
+  if (writes == 0 || !transaction_.holds_quota() || !transaction_.space().quota()->rate) return;
+  transaction_.space().quota()->rate->Give(worker_.index(), writes);
+}
+
+Outcome Dispatcher::Abandon(const Request& request, const Needs& needs, Reply::Mark start, Reply& reply,
+                            Outcome outcome) {
+  reply.Rewind(start);
+  worker_.stats().commands[request.command->id].calls.Add(-1);
+  transaction_.block_request().reset();
+  Refund(needs.writes);
+  FinishBackgroundWork();
+  return outcome;
+}
+
+Outcome Dispatcher::Conclude(Session& session, const Request& request, const Needs& needs, Status status,
+                             Status committed, Reply::Mark start, Reply& reply) {
+  std::optional<BlockRequest> block = std::exchange(transaction_.block_request(), std::nullopt);
+  if (!committed.ok()) {
+    const std::string refusal(committed.error().text());
+    if (request.command == exec_) session.Select(session.space(), session.queued().db);
+    Abandon(request, needs, start, reply, Outcome::kDone);
+    // Keys that have expired hold no room.
+    const bool reclaimed = Expirer::Reclaim(worker_.workplace(), *session.space());
+    transaction_.Select(*session.space(), session.db());
+    if (reclaimed && !request.command->Has(kRunsCommands)) return Outcome::kTryLater;
+    ++(transaction_.refused_for_keys() ? session.space()->refusals().keys
+                                       : session.space()->refusals().bytes);
+    Refuse(request, Error::Format("{}", refusal), reply);
+    return Outcome::kDone;
+  }
+  if (reply.overflowed()) status = kReplyTooLarge;
+  if (!status.ok()) {
+    Fail(request, status.error(), start, reply);
+  } else if (block) {
+    reply.Rewind(start);
+    worker_.blocking().Block(session, request, *block);
+  }
+  if (observed_) Observe(session, request, Origin::kClient, status);
+  transaction_.pager().set_may_miss(false);
+  if (transaction_.has_news()) worker_.blocking().TellNews(&session);
+  transaction_.locks().Release();
+  transaction_.Select(*session.space(), session.db());
+  return Outcome::kDone;
+}
+
+Status Dispatcher::RunNested(Session& session, const Request& request, Origin origin, Reply& reply) {
+  const CommandInfo& command = *request.command;
+  Status status;
+  if (session.In(Mode::kGuarded)) {
+    for (Feature* feature : server_.features()) {
+      if (status.ok()) status = feature->Permit(session, request, origin);
+    }
+  }
+  if (status.ok() && origin == Origin::kScript && command.Has(kWrite) && transaction_.holds_quota()) {
+    // A script that has begun to write is not stopped half way. It leaves a debt instead.
+    script_has_paid_ ? Refund(-1) : void(status = Charge(1));
+    script_has_paid_ = status.ok();
+  }
+  if (!status.ok()) {
+    Refuse(request, status.error(), reply);
+    return {};
+  }
+  const Reply::Mark start = reply.mark();
+  try {
+    status = Invoke(&session, request, reply);
+  } catch (const PageDamage& damage) {
+    status = Damaged(damage);
+  }
+  transaction_.block_request().reset();
+  transaction_.Expect({});
+  if (!status.ok()) Fail(request, status.error(), start, reply);
+  if (observed_) Observe(session, request, origin, status);
+  return transaction_.AdmitBytes();
+}
+
+bool Dispatcher::RunBlocked(const BlockedCommand& blocked, Reply& reply) {
+  const Request& request = blocked.command.request();
+  transaction_.Select(*blocked.space, blocked.db);
+  if (transaction_.holds_quota() && blocked.space->quota()->caps_size() &&
+      !request.command->Has(kOnlyDeletes)) {
+    transaction_.undo().Enable();
+  }
+  Status status;
+  try {
+    status = Invoke(nullptr, request, reply);
+  } catch (const PageDamage& damage) {
+    status = Damaged(damage);
+  }
+  worker_.stats().commands[request.command->id].calls.Add(-1);
+  transaction_.Expect({});
+  if (const Status committed = transaction_.Commit(); !committed.ok()) status = committed;
+  if (reply.overflowed()) status = kReplyTooLarge;
+  if (!status.ok()) Fail(request, status.error(), Reply::Mark{}, reply);
+  return !std::exchange(transaction_.block_request(), std::nullopt);
+}
+
+void Dispatcher::FinishBackgroundWork() {
+  CHECK(transaction_.Commit().ok());
+  if (transaction_.has_news()) {
+    transaction_.pager().set_may_miss(false);
+    worker_.blocking().TellNews(nullptr);
+  }
+  transaction_.locks().Release();
+}
+
+void Dispatcher::Refuse(const Request& request, const Error& error, Reply& reply) {
+  if (request.command != nullptr) worker_.stats().commands[request.command->id].rejected.Add();
+  const bool names_a_limit = error.text().starts_with("QUOTA") || error.text().starts_with("RATELIMIT");
+  if (request.command != exec_ || names_a_limit) return worker_.ReplyWithError(error.text(), reply);
+  const std::string_view reason = error.text().substr(error.text().starts_with("ERR ") ? 4 : 0);
+  worker_.ReplyWithError(fmt::format("EXECABORT Transaction discarded because of: {}", reason), reply);
+}
+
+void Dispatcher::Fail(const Request& request, const Error& error, Reply::Mark start, Reply& reply) {
+  worker_.stats().commands[request.command->id].failed.Add();
+  reply.Rewind(start);
+  worker_.ReplyWithError(error.text(), reply);
+}
+
+void Dispatcher::Observe(Session& session, const Request& request, Origin origin, const Status& status) {
+  for (Feature* feature : server_.features()) feature->Observe(session, request, origin, status);
+}
+
+}  // namespace cairn

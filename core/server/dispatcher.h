@@ -1,0 +1,109 @@
+// Everything that happens around a handler, once for all commands: permission, locks, pages from
+// disk, quotas, the commit and the error reply. Each worker has one.
+//
+// Invariant: a command runs with all of its locks or not at all, and holds none when Run() returns.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "core/engine/engine.h"
+#include "core/server/blocked_command.h"
+#include "core/server/feature.h"
+#include "core/server/request.h"
+#include "core/server/session.h"
+
+namespace cairn {
+
+class Dispatcher {
+ public:
+  // The last two leave no trace, and the same request must be run again.
+  enum class Outcome : uint8_t { kDone, kTryLater, kAwaitsPages };
+
+  explicit Dispatcher(Worker& worker);
+
+  // Looks up a request's command and hashes its first key.
+  [[gnu::always_inline]] Request Prepare(Argv argv) const {
+    Request request{.command = commands_.Resolve(argv), .argv = argv};
+    request.valid = request.command != nullptr && CommandTable::Fits(*request.command, argv);
+    if (request.valid && request.command->first_key != 0) {
+      request.key_hash = transaction_.store().Hash(argv[request.command->first_key]).hash;
+    }
+    return request;
+  }
+
+  // False while recovery has the store to itself.
+  bool may_touch_store() const;
+
+  // Runs requests in order until one cannot run, interrupts the session, or takes the reply past
+  // `reply_limit`. Removes those that ran.
+  Outcome RunBatch(Session& session, std::span<const Request>& requests, Reply& reply, size_t reply_limit);
+
+  // For EXEC and scripts: runs a valid command inside the current transaction, and writes its reply
+  // or its error. It fails only if the whole transaction is over a quota, and so will be undone.
+  Status RunNested(Session& session, const Request& request, Origin origin, Reply& reply);
+  // With its locks or the token held. False if it would block again.
+  bool RunBlocked(const BlockedCommand& blocked, Reply& reply);
+
+  // Commits, tells of the changes and unlocks.
+  void FinishBackgroundWork();
+
+ private:
+  // What a request needs as a whole. For EXEC, that covers the commands that it will run.
+  struct Needs {
+    CommandFlags flags = 0;
+    int64_t writes = 0;
+    std::span<const OwnedRequest> queued;
+
+    static Needs Of(const CommandInfo& command) {
+      return {command.flags, command.Has(command_flag::kWrite) ? 1 : 0};
+    }
+    void Add(const CommandInfo& command) {
+      flags |= command.flags;
+      writes += Of(command).writes;
+    }
+  };
+
+  // For requests that are invalid, or of a session in some mode.
+  Outcome RunScreened(Session& session, const Request& request, Reply& reply);
+  Status Screen(Session& session, const Request& request);
+  Status Enqueue(Session& session, const Request& request, Reply& reply);
+
+  Outcome Execute(Session& session, const Request& request, const Needs& needs, Reply& reply);
+  // With the locks held: what to return in place of running the command, if anything.
+  std::optional<Outcome> Admit(Session& session, const Request& request, const Needs& needs, Reply& reply);
+  // Both unlock. The first is for a command that has changed nothing.
+  Outcome Abandon(const Request& request, const Needs& needs, Reply::Mark start, Reply& reply,
+                  Outcome outcome);
+  Outcome Conclude(Session& session, const Request& request, const Needs& needs, Status status,
+                   Status committed, Reply::Mark start, Reply& reply);
+
+  WriteGate Gate();
+  Status CheckRoom(CommandFlags flags);
+  bool Lock(Session& session, const Request& request, const Needs& needs);
+  bool LockSeveral(Session& session, const Request& request, const Needs& needs);
+  Status Charge(int64_t writes);
+  void Refund(int64_t writes);
+  Status Invoke(Session* session, const Request& request, Reply& reply);
+  void Refuse(const Request& request, const Error& error, Reply& reply);
+  void Fail(const Request& request, const Error& error, Reply::Mark start, Reply& reply);
+  void Observe(Session& session, const Request& request, Origin origin, const Status& status);
+
+  PageFetcher& FetcherOf(Session& session);
+  bool Foresee(Session& session, const Request& request);
+  void FetchAhead(Session& session, std::span<const Request> requests);
+
+  Worker& worker_;
+  Server& server_;
+  const CommandTable& commands_;
+  Transaction& transaction_;
+  const CommandInfo* const exec_;
+
+  // For the batch in progress.
+  std::optional<WriteGate> gate_;
+  bool screens_all_ = false;
+  bool observed_ = false;
+  bool script_has_paid_ = false;
+};
+
+}  // namespace cairn

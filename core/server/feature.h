@@ -1,0 +1,58 @@
+// How a layer above the server, such as tenancy or scripting, takes part in it.
+//
+// A feature adds its commands when it is made. Its hooks run on whichever worker has the occasion,
+// and those on the command path only for sessions that have asked for them.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "absl/status/status.h"
+#include "core/server/config.h"
+#include "core/server/request.h"
+#include "core/store/transaction.h"
+
+namespace cairn {
+
+class InfoWriter;
+class Session;
+class Worker;
+
+// Where a command was issued.
+enum class Origin : uint8_t { kClient, kMulti, kScript };
+
+class Feature {
+ public:
+  virtual ~Feature() = default;
+
+  // Once, after recovery and before any command. The transaction has the store to itself.
+  virtual absl::Status Load(Transaction&) { return absl::OkStatus(); }
+  // After every CONFIG SET.
+  virtual void Configure(const Config& /*config*/, const Config& /*old*/) {}
+
+  // A session is new or has been reset, and a session is about to be reset or closed.
+  virtual void Begin(Session&) {}
+  virtual void End(Session&) {}
+
+  // Before a valid command of a session in Mode::kGuarded runs or is queued.
+  virtual Status Permit(Session&, const Request&, Origin) { return {}; }
+  // After a command of a session in Mode::kObserved, or of any while the server is observed. The
+  // command's locks are still held.
+  virtual void Observe(Session&, const Request&, Origin, const Status&) {}
+  // After a commit, with its locks still held. `author` is null for background work.
+  virtual void Tell(Worker&, Session* /*author*/, const Transaction::News&) {}
+
+  virtual void AddInfo(Session&, InfoWriter&) {}
+};
+
+// Who may connect, and as whom. The server has exactly one.
+class Authenticator {
+ public:
+  virtual ~Authenticator() = default;
+
+  // Whether a new connection is the default user without a password.
+  virtual bool IsOpen() const = 0;
+  virtual Status Authenticate(Session& session, std::string_view user, std::string_view password) = 0;
+};
+
+}  // namespace cairn

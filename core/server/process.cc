@@ -1,0 +1,178 @@
+#include "core/server/process.h"
+
+#include <fmt/format.h>
+#include <pthread.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <future>
+#include <latch>
+#include <random>
+#include <thread>
+
+#include "core/server/worker.h"
+
+namespace cairn {
+namespace {
+
+// On a full disk the log may never take what is left, and then its replies are not sent.
+constexpr std::chrono::seconds kLongestDrain(10);
+constexpr rlim_t kDescriptorsForFiles = 2048;
+
+absl::StatusOr<std::vector<io::Socket>> Listen(const Config& config) {
+  std::vector<io::Socket> listeners;
+  const int backlog = static_cast<int>(config.tcp_backlog);
+  for (const std::string& address : config.port == 0 ? std::vector<std::string>() : config.bind) {
+    const bool optional = address.starts_with('-');
+    auto listener = io::ListenTcp(address.substr(optional ? 1 : 0), config.port, backlog);
+    if (!optional || !absl::IsNotFound(listener.status())) listeners.push_back(TRY(listener));
+  }
+  if (!config.unix_socket.empty()) {
+    listeners.push_back(TRY(io::ListenUnix(config.unix_socket, config.unix_socket_mode, backlog)));
+  }
+  if (listeners.empty()) return absl::InvalidArgumentError("there is no port or socket to listen on");
+  return listeners;
+}
+
+// Clients must not be able to take the descriptors that the log needs.
+void FitClientsToDescriptors(Config& config) {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+  getrlimit(RLIMIT_NOFILE, &limit);
+  const rlim_t for_files = std::min<rlim_t>(limit.rlim_cur / 2, kDescriptorsForFiles);
+  config.most_clients = static_cast<int64_t>(std::min<rlim_t>(limit.rlim_cur - for_files, INT_MAX));
+  if (config.max_clients <= config.most_clients) return;
+  config.max_clients = config.most_clients;
+  LOG(WARNING) << "maxclients is lowered to " << config.max_clients << " to fit the limit on open files";
+}
+
+class Process final : public Host {
+ public:
+  explicit Process(size_t workers) : drained_(workers) {
+    sigemptyset(&signals_);
+    sigaddset(&signals_, SIGTERM);
+    sigaddset(&signals_, SIGINT);
+    std::signal(SIGPIPE, SIG_IGN);
+    std::signal(SIGXFSZ, SIG_IGN);
+  }
+
+  absl::Status Run(const Config& config, const std::function<void(Server&)>& add_features);
+
+  void RequestStop() override { kill(getpid(), SIGTERM); }
+  void Abort(const absl::Status& reason) override {
+    LOG(ERROR) << "Stopping at once, so that nothing unsynced is acknowledged: " << reason.message();
+    _exit(1);
+  }
+
+ private:
+  void RunWorker(size_t index, io::Backend backend, std::promise<absl::Status>& started);
+  void AwaitSignal();
+
+  sigset_t signals_{};
+  std::unique_ptr<Server> server_;
+  std::vector<io::Socket> listeners_;
+  std::atomic<bool> stopping_ = false;
+  std::latch may_serve_{1};
+  std::latch drained_;
+  std::latch closed_{1};
+};
+
+void Process::RunWorker(size_t index, io::Backend backend, std::promise<absl::Status>& started) {
+  pthread_setname_np(pthread_self(), "cairn-worker");
+  auto loop = io::MakeLoop(backend);
+  Worker* const worker = loop.ok() ? &server_->AddWorker(index, **loop) : nullptr;
+  started.set_value(loop.status());
+  may_serve_.wait();
+  if (!stopping_) {
+    for (io::Socket& listener : index == 0 ? std::span(listeners_) : std::span<io::Socket>()) {
+      (*loop)->Accept(std::move(listener),
+                      [worker](io::Socket socket) { worker->Accept(std::move(socket)); });
+    }
+    while (!stopping_.load(std::memory_order_relaxed)) worker->Turn();
+    worker->Stop();
+    const io::Duration give_up = io::SystemClock().Steady() + kLongestDrain;
+    persistence::LogWriter* const log = server_->engine().log();
+    while (!worker->has_drained() && (io::SystemClock().Steady() < give_up || log->has_writes_in_flight())) {
+      worker->Turn();
+    }
+    (*loop)->Submit();
+  }
+  drained_.count_down();
+  // Other threads may wake this loop until the engine has closed.
+  closed_.wait();
+  if (loop.ok()) loop->reset();
+}
+
+void Process::AwaitSignal() {
+  int number = 0;
+  sigwait(&signals_, &number);
+  if (server_->loading() && !stopping_) {
+    LOG(INFO) << "Stopping during recovery, which the next start begins again";
+    _exit(0);
+  }
+}
+
+absl::Status Process::Run(const Config& config, const std::function<void(Server&)>& add_features) {
+  pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+  std::random_device entropy;
+  const persistence::Environment environment{io::SystemFiles(), io::SystemClock(), io::StartThreadExecutor,
+                                             uint64_t{entropy()} << 32 | entropy()};
+  listeners_ = TRY(Listen(config));
+  server_ = TRY(Server::Open(config, environment, *this));
+  add_features(*server_);
+
+  std::vector<std::promise<absl::Status>> started(server_->worker_count());
+  std::vector<std::thread> threads;
+  absl::Status status;
+  for (size_t index = 0; index < started.size(); ++index) {
+    std::future<absl::Status> result = started[index].get_future();
+    threads.emplace_back([&, index] { RunWorker(index, config.backend, started[index]); });
+    status.Update(result.get());
+  }
+  stopping_ = !status.ok();
+  may_serve_.count_down();
+
+  if (status.ok()) {
+    std::thread waiter([this] { AwaitSignal(); });
+    const io::Duration began = io::SystemClock().Steady();
+    status = server_->Load();
+    if (status.ok()) {
+      LOG(INFO) << fmt::format("Cairn {} is ready: {} keys in {:.2f} s; threads {}, {}, port {}, {}",
+                               CairnVersion(), server_->engine().store().usage().keys,
+                               std::chrono::duration<double>(io::SystemClock().Steady() - began).count(),
+                               threads.size(), server_->worker(0).loop().name(), config.port,
+                               config.keeps_files()
+                                   ? fmt::format("data in {}", fmt::join(config.directories, ", "))
+                                   : "data in memory only");
+    } else {
+      stopping_ = true;
+      RequestStop();
+    }
+    waiter.join();
+    stopping_ = true;
+    for (size_t index = 0; index < threads.size(); ++index) server_->worker(index).loop().Wake();
+  }
+  drained_.wait();
+  if (status.ok()) status = server_->Close();
+  if (persistence::Storage* const storage = server_->engine().storage()) storage->StopThreads();
+  closed_.count_down();
+  for (std::thread& thread : threads) thread.join();
+  if (!config.unix_socket.empty()) unlink(config.unix_socket.c_str());
+  if (status.ok()) LOG(INFO) << "Stopped cleanly";
+  return status;
+}
+
+}  // namespace
+
+absl::Status RunServer(Config config, const std::function<void(Server&)>& add_features) {
+  config.Resolve();
+  FitClientsToDescriptors(config);
+  // Never destroyed: freeing every key would only delay the exit.
+  static Process* const process = new Process(config.threads);
+  return process->Run(config, add_features);
+}
+
+}  // namespace cairn

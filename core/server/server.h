@@ -1,0 +1,122 @@
+// What the workers share: the engine, the commands, the settings, the clients and the features.
+//
+// It is assembled on one thread: Open(), then features, then every worker, then Load(). After that
+// any thread may call it. It starts no thread and opens no socket; see process.h.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "core/commands/command_table.h"
+#include "core/engine/engine.h"
+#include "core/server/clients.h"
+#include "core/server/config.h"
+#include "core/server/feature.h"
+
+namespace cairn {
+
+class Connection;
+
+// Clients choose features by the Redis version that a server reports.
+inline constexpr std::string_view kRedisVersion = "8.8.0";
+std::string_view CairnVersion();
+
+// What the server asks of whatever runs it. Called from any thread.
+class Host {
+ public:
+  virtual void RequestStop() = 0;
+  // It must not return to a process that goes on serving.
+  virtual void Abort(const absl::Status& reason) = 0;
+
+ protected:
+  ~Host() = default;
+};
+
+class Server final : private EngineListener {
+ public:
+  static absl::StatusOr<std::unique_ptr<Server>> Open(Config config,
+                                                      const persistence::Environment& environment,
+                                                      Host& host);
+  ~Server();
+
+  template <typename T, typename... Arguments>
+  T& AddFeature(Arguments&&... arguments) {
+    auto feature = std::make_unique<T>(*this, std::forward<Arguments>(arguments)...);
+    T& added = *feature;
+    features_.push_back(feature.get());
+    owned_features_.push_back(std::move(feature));
+    return added;
+  }
+  // It must have been added.
+  template <typename T>
+  T& feature() const {
+    for (Feature* candidate : features_) {
+      if (typeid(*candidate) == typeid(T)) return static_cast<T&>(*candidate);
+    }
+    std::abort();
+  }
+  const std::vector<Feature*>& features() const { return features_; }
+  CommandTable& commands() { return commands_; }
+  Authenticator& authenticator() const { return *authenticator_; }
+  void set_authenticator(Authenticator& authenticator) { authenticator_ = &authenticator; }
+
+  Worker& AddWorker(size_t index, io::Loop& loop);
+  // Recovers the data, while the workers answer -LOADING. Blocks.
+  absl::Status Load();
+  // Once every worker has drained. Blocks.
+  absl::Status Close() { return engine_->Close(); }
+
+  Engine& engine() const { return *engine_; }
+  Host& host() const { return host_; }
+  Clients& clients() { return clients_; }
+  size_t worker_count() const { return workers_.size(); }
+  Worker& worker(size_t index) const { return *workers_[index]; }
+  const std::shared_ptr<Namespace>& default_namespace() const { return default_namespace_; }
+  const std::string& run_id() const { return run_id_; }
+  int64_t started_millis() const { return engine_->store().context().started; }
+
+  // Runs `task` on the client's worker, unless the connection has closed by then.
+  void PostTo(size_t worker, ClientId client, std::function<void(Connection&)> task);
+
+  bool loading() const { return loading_.load(std::memory_order_acquire); }
+  // While any feature has asked, all of them observe every command.
+  void AddObserver(int change) { observers_ += change; }
+  bool observed() const { return observers_.load(std::memory_order_relaxed) > 0; }
+  bool screens_commands() const { return loading() || observed(); }
+
+  std::shared_ptr<const Config> config() const;
+  uint64_t config_generation() const { return config_generation_.load(std::memory_order_acquire); }
+  // Applies `change` to a copy of the settings, which takes their place if it succeeds.
+  Status Reconfigure(const std::function<Status(Config&)>& change);
+
+ private:
+  Server(Config config, Host& host, uint64_t seed);
+
+  void OnLogProgress() override;
+  void OnJobReady() override;
+  void OnDiskFailure(const absl::Status& status) override { host_.Abort(status); }
+
+  Host& host_;
+  const std::string run_id_;
+  std::unique_ptr<Engine> engine_;
+  std::shared_ptr<Namespace> default_namespace_;
+  CommandTable commands_;
+  Clients clients_;
+  std::vector<std::unique_ptr<Feature>> owned_features_;
+  std::vector<Feature*> features_;
+  Authenticator* authenticator_ = nullptr;
+  std::vector<std::unique_ptr<Worker>> workers_;
+
+  std::mutex reconfigure_mutex_;
+  mutable std::mutex config_mutex_;
+  std::shared_ptr<const Config> config_;
+
+  alignas(64) std::atomic<uint64_t> config_generation_ = 1;
+  std::atomic<bool> loading_ = true;
+  std::atomic<int> observers_ = 0;
+};
+
+}  // namespace cairn

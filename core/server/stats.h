@@ -1,0 +1,32 @@
+// One worker's counts. It alone writes them, and any thread may read.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/server/clients.h"
+#include "core/store/transaction.h"
+
+namespace cairn {
+
+struct CommandStats {
+  Counter calls;
+  Counter rejected;  // Before they ran.
+  Counter failed;
+};
+
+struct WorkerStats {
+  explicit WorkerStats(size_t command_count) : commands(command_count) {}
+
+  std::vector<CommandStats> commands;  // By id.
+  Counter connections;
+  Counter rejected_connections;
+  Counter input_limit_closures;
+  Counter received_bytes;
+  Counter sent_bytes;
+  Counter errors;
+  Guarded<std::map<std::string, uint64_t, std::less<>>> errors_by_code;
+};
+
+}  // namespace cairn

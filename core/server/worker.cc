@@ -1,0 +1,253 @@
+#include "core/server/worker.h"
+
+#include "core/server/connection.h"
+#include "core/server/scratch.h"
+#include "core/server/server.h"
+
+namespace cairn {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr io::Duration kTickInterval = 100ms;
+constexpr uint64_t kTicksPerSecond = 1s / kTickInterval;
+// Background work gets a slice of each turn, so that it neither starves nor shows in latency.
+constexpr io::Duration kJobSlice = 100us;
+// A parked connection is tried again at once for this many turns, and then after each nap.
+constexpr unsigned kEagerTurns = 64;
+constexpr io::Duration kNap = 1ms;
+constexpr size_t kMaxErrorCodes = 128;
+
+constexpr std::string_view kTooManyClients = "-ERR max number of clients reached\r\n";
+constexpr std::string_view kProtected =
+    "-DENIED Cairn is running in protected mode: it has no password, so it serves only this machine. Set "
+    "'requirepass', or if the network is trusted set 'protected-mode no'.\r\n";
+
+}  // namespace
+
+Worker::Worker(Server& server, size_t index, io::Loop& loop)
+    : server_(server),
+      index_(index),
+      loop_(loop),
+      clock_(server.engine().clock()),
+      log_(server.engine().log()),
+      transaction_(server.engine().MakeTransaction(index)),
+      config_(server.config()),
+      stats_(server.commands().all().size()),
+      dispatcher_(*this),
+      blocking_(*this),
+      workplace_{*transaction_, loop, [this] { dispatcher_.FinishBackgroundWork(); }},
+      jobs_(server.engine().MakeJobs(index)) {}
+
+Worker::~Worker() {
+  for (const auto& [id, connection] : connections_) {
+    if (connection->session().blocked) blocking_.Forget(connection->session());
+    connection->session().End();
+  }
+}
+
+void Worker::Accept(io::Socket socket) {
+  BeginWork();
+  auto client = std::make_shared<Client>();
+  client->descriptor = socket.descriptor();
+  client->peer = socket.Peer();
+  client->local = socket.Local();
+  client->connected_millis = transaction_->now();
+  const bool exposed = config().protected_mode && client->peer.kind == io::Endpoint::Kind::kRemote &&
+                       server_.authenticator().IsOpen();
+  if (exposed || stopping_ || !server_.clients().Add(client, config().max_clients)) {
+    if (!stopping_) socket.SendAndForget(exposed ? kProtected : kTooManyClients);
+    return stats_.rejected_connections.Add();
+  }
+  stats_.connections.Add();
+  if (client->peer.kind != io::Endpoint::Kind::kUnix)
+    socket.TuneTcp(static_cast<int>(config().tcp_keepalive));
+  Worker& owner = server_.worker(client->worker);
+  if (&owner == this) return Adopt(std::move(socket), std::move(client));
+  owner.loop().Post([&owner, client, moved = std::make_shared<io::Socket>(std::move(socket))] {
+    owner.Adopt(std::move(*moved), client);
+  });
+}
+
+void Worker::Adopt(io::Socket socket, std::shared_ptr<Client> client) {
+  const ClientId id = client->id;
+  connections_[id] = std::make_unique<Connection>(*this, std::move(socket), std::move(client));
+}
+
+Connection* Worker::Find(ClientId id) const {
+  const auto found = connections_.find(id);
+  return found == connections_.end() || found->second->closed() ? nullptr : found->second.get();
+}
+
+void Worker::BeginWork() {
+  transaction_->SetTime(clock_.UnixMillis());
+  transaction_->journal().set_acknowledged(acknowledged());
+  RefreshConfig();
+}
+
+void Worker::RefreshConfig() {
+  if (const uint64_t generation = server_.config_generation(); generation != config_generation_)
+      [[unlikely]] {
+    config_generation_ = generation;
+    config_ = server_.config();
+  }
+}
+
+void Worker::ReplyWithError(std::string_view text, Reply& reply) {
+  reply.Error(text);
+  stats_.errors.Add();
+  const std::string_view code = text.substr(0, text.find(' '));
+  stats_.errors_by_code.Update([&](auto& counts) {
+    if (const auto found = counts.find(code); found != counts.end()) {
+      ++found->second;
+    } else if (counts.size() < kMaxErrorCodes) {
+      counts.emplace(code, 1);
+    }
+  });
+}
+
+void Worker::Schedule(Connection& connection) {
+  if (!std::exchange(connection.scheduled, true)) scheduled_.push_back(&connection);
+}
+
+void Worker::Park(Connection& connection) {
+  if (!std::exchange(connection.parked, true)) parked_.push_back(&connection);
+}
+
+void Worker::Hold(Connection& connection, GroupNumber group) {
+  awaited_group_ = std::max(awaited_group_, group);
+  earliest_held_group_ = std::min(earliest_held_group_, group);
+  if (!std::exchange(connection.held, true)) held_.push_back(&connection);
+}
+
+void Worker::Release(Connection& connection) { released_.push_back(&connection); }
+
+std::unique_ptr<Scratch> Worker::TakeScratch() {
+  return scratch_ ? std::move(scratch_) : std::make_unique<Scratch>();
+}
+void Worker::GiveBack(std::unique_ptr<Scratch> scratch) { scratch_ = std::move(scratch); }
+
+void Worker::WakeIfAwaitingLog() {
+  if (awaits_log_.load()) loop_.Wake();
+}
+
+void Worker::WakeForJobs() {
+  if (!jobs_ready_.exchange(true)) loop_.Wake();
+}
+
+void Worker::Turn() {
+  ++turn_;
+  loop_.Turn(sleep_);
+  RunListed(parked_, &Connection::parked);
+  const io::Duration now = clock_.Steady();
+  blocking_.ExpireTimeouts(now);
+  RunListed(scheduled_, &Connection::scheduled);
+  bool committed = CommitAndRelease();
+
+  if (!server_.loading() && !stopping_) {
+    if (now >= next_tick_) {
+      next_tick_ = now + kTickInterval;
+      Tick();
+    }
+    if (jobs_ready_.load(std::memory_order_relaxed)) {
+      StepJobs(kJobSlice);
+      committed = CommitAndRelease();
+    }
+  }
+  transaction_->locks().PassUnwantedTurn();
+  if (!released_.empty()) DestroyReleased();
+  sleep_ = committed ? TimeToSleep(now) : io::Duration::zero();
+}
+
+void Worker::RunListed(std::vector<Connection*>& list, bool Connection::*listed) {
+  if (list.empty()) return;
+  running_.swap(list);
+  for (Connection* connection : running_) {
+    connection->*listed = false;
+    connection->Run();
+  }
+  running_.clear();
+}
+
+bool Worker::CommitAndRelease() {
+  if (log_ == nullptr) return true;
+  awaited_group_ = std::max(awaited_group_, transaction_->journal().last_group());
+  // Set before looking, so that progress from here on wakes this worker.
+  awaits_log_.store(awaited_group_ > released_group_ || !held_.empty());
+  const bool committed = awaited_group_ <= log_->started() || log_->Commit(loop_);
+  const GroupNumber acknowledged = log_->acknowledged();
+  released_group_ = acknowledged;
+  if (acknowledged >= earliest_held_group_) {
+    earliest_held_group_ = std::numeric_limits<GroupNumber>::max();
+    running_.swap(held_);
+    for (Connection* connection : running_) {
+      connection->held = false;
+      connection->Flush();
+    }
+    running_.clear();
+  }
+  return committed;
+}
+
+void Worker::Tick() {
+  BeginWork();
+  for (const std::shared_ptr<Job>& job : jobs_) job->Tick(workplace_);
+  jobs_ready_ = true;
+  if (++ticks_ % kTicksPerSecond == 0 && config().idle_timeout > 0) CloseIdleClients();
+}
+
+void Worker::StepJobs(io::Duration slice) {
+  // Replies and the log's write leave first.
+  loop_.Submit();
+  BeginWork();
+  const io::Duration end = clock_.Steady() + slice;
+  jobs_ready_ = false;
+  for (bool worked = true; worked;) {
+    worked = false;
+    for (const std::shared_ptr<Job>& job : jobs_) worked |= job->Step(workplace_);
+    if (worked && clock_.Steady() >= end) {
+      jobs_ready_ = true;
+      break;
+    }
+  }
+  transaction_->Select(*server_.default_namespace(), 0);
+  transaction_->journal().TakeNeededGroup();
+}
+
+void Worker::CloseIdleClients() {
+  const int64_t cutoff = transaction_->now() - config().idle_timeout * 1000;
+  for (const auto& [id, connection] : connections_) {
+    const Session& session = connection->session();
+    if (session.activity.last_active_millis < cutoff && !session.interrupted && !connection->parked &&
+        !session.In(Mode::kSubscribed) && !session.In(Mode::kMonitor)) {
+      connection->Close();
+    }
+  }
+}
+
+void Worker::DestroyReleased() {
+  for (Connection* connection : std::exchange(released_, {})) {
+    if (connection->scheduled) std::erase(scheduled_, connection);
+    if (connection->parked) std::erase(parked_, connection);
+    if (connection->held) std::erase(held_, connection);
+    connection->session().End();
+    connections_.erase(connection->session().id());
+  }
+}
+
+io::Duration Worker::TimeToSleep(io::Duration now) {
+  const bool polls = !parked_.empty() || transaction_->locks().has_ticket();
+  parked_turns_ = polls ? parked_turns_ + 1 : 0;
+  const bool has_jobs = jobs_ready_.load(std::memory_order_relaxed) && !server_.loading() && !stopping_;
+  if (!scheduled_.empty() || has_jobs || (polls && parked_turns_ < kEagerTurns)) return io::Duration::zero();
+  if (polls || stopping_) return kNap;
+  const io::Duration tick = next_tick_ > now ? next_tick_ : now + kTickInterval;
+  return std::max(std::min(tick, blocking_.next_timeout().value_or(tick)) - now, io::Duration::zero());
+}
+
+bool Worker::has_drained() const {
+  return log_ == nullptr ||
+         (held_.empty() && log_->acknowledged() >= awaited_group_ && !log_->has_writes_in_flight());
+}
+
+}  // namespace cairn

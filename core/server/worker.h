@@ -1,0 +1,120 @@
+// One thread's loop and connections. It runs their commands itself, on the shared store.
+//
+// A turn reaps completions and runs what arrived, commits the log, lets go of the replies that the
+// log now covers, and does a slice of background work. Only its thread may call it, unless noted.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "core/server/blocking.h"
+#include "core/server/dispatcher.h"
+#include "core/server/send_queue.h"
+#include "core/server/stats.h"
+
+namespace cairn {
+
+class Connection;
+class Scratch;
+
+class Worker {
+ public:
+  Worker(Server& server, size_t index, io::Loop& loop);
+  ~Worker();
+
+  void Turn();
+  // Stops running commands. Turns go on until has_drained(), so that held replies still leave.
+  void Stop() { stopping_ = true; }
+  bool has_drained() const;
+
+  // Takes a new connection, and gives it to the worker that has the fewest.
+  void Accept(io::Socket socket);
+  // Null once it has closed.
+  Connection* Find(ClientId id) const;
+
+  // Any thread may call these.
+  io::Loop& loop() const { return loop_; }
+  void WakeIfAwaitingLog();
+  void WakeForJobs();
+  WorkerStats& stats() { return stats_; }
+
+  Server& server() const { return server_; }
+  size_t index() const { return index_; }
+  const io::Clock& clock() const { return clock_; }
+  const Config& config() const { return *config_; }
+  Transaction& transaction() const { return *transaction_; }
+  Workplace& workplace() { return workplace_; }
+  Dispatcher& dispatcher() { return dispatcher_; }
+  Blocking& blocking() { return blocking_; }
+  OutputPool& outputs() { return outputs_; }
+  uint64_t turn() const { return turn_; }
+  bool stopping() const { return stopping_; }
+  GroupNumber acknowledged() const { return log_ == nullptr ? 0 : log_->acknowledged(); }
+
+  // Brings the time and the settings up to date, before commands or jobs.
+  void BeginWork();
+  void RefreshConfig();
+  void ReplyWithError(std::string_view text, Reply& reply);
+
+  // Has the connection run again: in this turn or the next, after a short while, or once the log has
+  // acknowledged `group`.
+  void Schedule(Connection& connection);
+  void Park(Connection& connection);
+  void Hold(Connection& connection, GroupNumber group);
+  // Destroys it at the end of the turn.
+  void Release(Connection& connection);
+
+  std::unique_ptr<Scratch> TakeScratch();
+  void GiveBack(std::unique_ptr<Scratch> scratch);
+
+ private:
+  void Adopt(io::Socket socket, std::shared_ptr<Client> client);
+  void RunListed(std::vector<Connection*>& list, bool Connection::*listed);
+  bool CommitAndRelease();
+  void Tick();
+  void StepJobs(io::Duration slice);
+  void CloseIdleClients();
+  void DestroyReleased();
+  io::Duration TimeToSleep(io::Duration now);
+
+  Server& server_;
+  const size_t index_;
+  io::Loop& loop_;
+  const io::Clock& clock_;
+  persistence::LogWriter* const log_;
+  const std::unique_ptr<Transaction> transaction_;
+  std::shared_ptr<const Config> config_;
+  uint64_t config_generation_ = 0;
+  WorkerStats stats_;
+  Dispatcher dispatcher_;
+  Blocking blocking_;
+  Workplace workplace_;
+  OutputPool outputs_;
+  std::unique_ptr<Scratch> scratch_;
+
+  absl::flat_hash_map<ClientId, std::unique_ptr<Connection>> connections_;
+  std::vector<Connection*> scheduled_;
+  std::vector<Connection*> parked_;
+  std::vector<Connection*> held_;
+  std::vector<Connection*> released_;
+  std::vector<Connection*> running_;  // The list that is being worked through.
+
+  uint64_t turn_ = 0;
+  io::Duration sleep_{};
+  io::Duration next_tick_{};
+  uint64_t ticks_ = 0;
+  unsigned parked_turns_ = 0;
+  bool stopping_ = false;
+
+  GroupNumber awaited_group_ = 0;
+  GroupNumber released_group_ = 0;
+  GroupNumber earliest_held_group_ = std::numeric_limits<GroupNumber>::max();
+  std::vector<std::shared_ptr<Job>> jobs_;
+
+  alignas(64) std::atomic<bool> awaits_log_ = false;
+  std::atomic<bool> jobs_ready_ = false;
+};
+
+}  // namespace cairn
