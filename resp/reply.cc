@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstdlib>
 #include <utility>
+
+#include "resp/double_text.h"
 
 namespace cairn::resp {
 
@@ -38,38 +39,11 @@ void Output::Truncate(size_t copied_size) {
   }
 }
 
-std::string FormatDouble(double value) {
-  if (std::isnan(value)) return "nan";
-  if (std::isinf(value)) return value > 0 ? "inf" : "-inf";
-  if (value == 0) return std::signbit(value) ? "-0" : "0";
-  if (std::abs(value) <= 0x1p62 && value == std::trunc(value))
-    return std::to_string(static_cast<int64_t>(value));
-
-  // The shortest digits, laid out plainly unless that takes many zeros.
-  char buffer[32];
-  const std::string_view scientific(
-      buffer, std::to_chars(buffer, std::end(buffer), std::abs(value), std::chars_format::scientific).ptr);
-  const size_t e = scientific.find('e');
-  std::string digits(scientific.substr(0, e));
-  if (digits.size() > 1) digits.erase(1, 1);
-  int exponent = 0;
-  std::from_chars(&scientific[e + (scientific[e + 1] == '+' ? 2 : 1)], scientific.end(), exponent);
-  const int zeros = exponent + 1 - static_cast<int>(digits.size());
-
-  if (zeros >= 0 && zeros < 8) {
-    digits.append(zeros, '0');
-  } else if (zeros < 0 && (zeros > -7 || std::abs(exponent) < 4)) {
-    if (exponent < 0) digits.insert(0, -exponent, '0');
-    digits.insert(std::max(exponent, 0) + 1, 1, '.');
-  } else {
-    digits = fmt::format("{}e{:+}", scientific.substr(0, e), exponent);
-  }
-  return value < 0 ? '-' + digits : digits;
-}
+std::string FormatDouble(double value) { return std::string(DoubleText(value).view()); }
 
 void Reply::Double(double value) {
-  const std::string text = FormatDouble(value);
-  resp3() ? Line(',', text) : Bulk(text);
+  const DoubleText text(value);
+  resp3() ? Line(',', text.view()) : Bulk(text.view());
 }
 
 void Reply::Verbatim(std::string_view text, std::string_view format) {
