@@ -6,7 +6,7 @@ namespace cairn {
 
 bool Keys::ForEach(Argv argv, KeyVisitor visit) const {
   if (kind == Kind::kNone) return true;
-  if (kind == Kind::kCustom) {
+  if (finder != nullptr) {
     finder(argv, visit);
     return true;
   }
