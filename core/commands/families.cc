@@ -16,6 +16,14 @@ void AddDataCommands(CommandTable& table) {
   table.Add(ExpiryCommands());
   table.Add(KeyScanCommands());
   table.Add(DatabaseCommands());
+  table.Add(SetCommands());
+  table.Add(HashCommands());
+  table.Add(HashFieldCommands());
+  table.Add(SortedSetCommands());
+  table.Add(SortedSetRangeCommands());
+  table.Add(SortedSetAlgebraCommands());
+  table.Add(GeoCommands());
+  table.Add(SortCommands());
 }
 
 }  // namespace cairn

@@ -18,6 +18,14 @@ Family KeyCommands();
 Family ExpiryCommands();
 Family KeyScanCommands();
 Family DatabaseCommands();
+Family SetCommands();
+Family HashCommands();
+Family HashFieldCommands();
+Family SortedSetCommands();
+Family SortedSetRangeCommands();
+Family SortedSetAlgebraCommands();
+Family GeoCommands();
+Family SortCommands();
 
 void AddDataCommands(CommandTable& table);
 

@@ -1,0 +1,42 @@
+#include "core/types/hash.h"
+
+#include <limits>
+#include <string>
+
+namespace cairn {
+namespace {
+
+// Enough for any flat hash, in which a field that returns must take the last place.
+constexpr size_t kReclaimedOnOpening = 512;
+
+}  // namespace
+
+void Hash::ReclaimSome() {
+  if (fields_.EraseExpired(kReclaimedOnOpening) < kReclaimedOnOpening) return;
+  has_expired_ = true;
+  // The search for a live field drops what it passes, by whole pages, so that none repeats it.
+  size_t passed = 0;
+  fields_.ForEach([&](const Item& field) {
+    if (IsLive(field)) return false;
+    ++passed;
+    return true;
+  });
+  if (passed == 0) return;
+  fields_.EraseRange(0, passed);
+  key().transaction().stats().expired_items.Add(passed);
+  Notify("hexpired");
+}
+
+const Collection& Hash::Settled() {
+  if (has_expired_) fields_.EraseExpired(std::numeric_limits<size_t>::max());
+  has_expired_ = false;
+  return fields_;
+}
+
+void Hash::SetDeadline(const Item& field, Deadline deadline) {
+  const std::string name(field.key);
+  const std::string value(field.value);
+  fields_.Put({name, value, deadline});
+}
+
+}  // namespace cairn
