@@ -151,7 +151,7 @@ Status AddWithinBounds(std::string_view name, typename Kind::Number step, const 
 
   const Wide sum = Wide{value} + step;
   const auto bounded = static_cast<Number>(std::clamp<Wide>(sum, lower, upper));
-  const bool refused = bounded != sum && !options.saturate;
+  const bool refused = (bounded != sum || sum < kLowest || sum > kHighest) && !options.saturate;
   const Number result = refused ? value : bounded;
   const Wide applied = Wide{result} - value;
   if (applied < kLowest || applied > kHighest) return Kind::kOverflow;
