@@ -22,7 +22,7 @@ class [[nodiscard]] Error {
     return VFormat(format, fmt::make_format_args(values...));
   }
 
-  std::string_view text() const { return text_ != nullptr ? text_ : formatted(); }
+  std::string_view text() const { return text_ != nullptr ? text_ : std::string_view(formatted()); }
 
  private:
   friend class Status;
