@@ -64,6 +64,23 @@ def rounded(reply: Reply) -> Reply:
     return _map_leaves(reply, round_leaf)
 
 
+def unsigned_zeros(reply: Reply) -> Reply:
+    """Whether Redis keeps the sign of a zero score depends on the size of the set."""
+    return _map_leaves(reply, lambda leaf: Reply(leaf.kind, b"0") if leaf.value == b"-0" else leaf)
+
+
+def by_value(reply: Reply) -> Reply:
+    """Gives every spelling of a real number the same one."""
+
+    def respell(leaf: Reply) -> Reply:
+        try:
+            return Reply(leaf.kind, repr(float(leaf.value) + 0.0).encode())
+        except (TypeError, ValueError):
+            return leaf
+
+    return _map_leaves(reply, respell)
+
+
 def shape(reply: Reply) -> Reply:
     """Keeps types and lengths of aggregates, and hides the strings and numbers in them."""
 
