@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "resp/grisu.h"
+
 namespace cairn::resp {
 namespace {
 
@@ -13,23 +15,19 @@ char* Put(char* at, std::string_view text) { return std::copy(text.begin(), text
 
 // `value` is finite and above zero.
 char* PutDigits(char* at, double value) {
-  // As in "1.25e+07".
-  char buffer[32];
-  char* const end = std::to_chars(buffer, std::end(buffer), value, std::chars_format::scientific).ptr;
-  char* const e = std::find(buffer, end, 'e');
-  int exponent = 0;
-  std::from_chars(e + (e[1] == '+' ? 2 : 1), end, exponent);
-  const std::string_view lead(buffer, 1);
-  const std::string_view rest(std::min(buffer + 2, e), e);
-
-  const int zeros = exponent - static_cast<int>(rest.size());
-  if (zeros >= 0 && zeros < 8) return std::fill_n(Put(Put(at, lead), rest), zeros, '0');
-  if (zeros >= 0 || (zeros <= -7 && std::abs(exponent) >= 4)) {
-    at = Put(at, {buffer, e + 2});
-    return std::to_chars(at, at + 3, std::abs(exponent)).ptr;
+  const Decimal decimal = Grisu2(value);
+  const std::string_view digits = decimal.digits();
+  const int zeros = decimal.exponent;
+  const int magnitude = zeros + static_cast<int>(digits.size()) - 1;
+  if (zeros >= 0 && zeros < 8) return std::fill_n(Put(at, digits), zeros, '0');
+  if (zeros < 0 && (zeros > -7 || std::abs(magnitude) < 4)) {
+    if (magnitude < 0) return Put(std::fill_n(Put(at, "0."), -magnitude - 1, '0'), digits);
+    return Put(Put(Put(at, digits.substr(0, magnitude + 1)), "."), digits.substr(magnitude + 1));
   }
-  if (exponent < 0) return Put(Put(std::fill_n(Put(at, "0."), -exponent - 1, '0'), lead), rest);
-  return Put(Put(Put(Put(at, lead), rest.substr(0, exponent)), "."), rest.substr(exponent));
+  *at++ = digits.front();
+  if (digits.size() > 1) at = Put(Put(at, "."), digits.substr(1));
+  at = Put(at, magnitude < 0 ? "e-" : "e+");
+  return std::to_chars(at, at + 3, std::abs(magnitude)).ptr;
 }
 
 char* PutDouble(char* at, double value) {

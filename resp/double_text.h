@@ -7,7 +7,7 @@
 
 namespace cairn::resp {
 
-// The fewest digits that read back exactly, laid out plainly unless that takes many zeros.
+// Digits that read back exactly, laid out plainly unless that takes many zeros.
 class DoubleText {
  public:
   explicit DoubleText(double value);
