@@ -44,10 +44,18 @@ Result<Words> ParseOnlyFields(Args args) {
   return args.rest();
 }
 
+// Commands word the same mistakes differently.
+struct FieldErrors {
+  Error bad_count;
+  Error nothing_follows;
+  size_t least_following;
+};
+
 // For commands whose options may come before or after the fields, each of which is `width` arguments.
 // `take_option` returns whether it knew the next argument.
 template <typename TakeOption>
-Result<Words> ParseFieldsAndOptions(Args args, size_t width, Error bad_count, const TakeOption& take_option) {
+Result<Words> ParseFieldsAndOptions(Args args, size_t width, const FieldErrors& errors,
+                                    const TakeOption& take_option) {
   Words fields;
   while (!args.empty()) {
     if (!args.Take("FIELDS")) {
@@ -56,9 +64,9 @@ Result<Words> ParseFieldsAndOptions(Args args, size_t width, Error bad_count, co
       continue;
     }
     if (!fields.empty()) return Error("ERR FIELDS keyword specified multiple times");
-    if (args.size() < 2) return Error("ERR FIELDS requires at least numfields and one field argument");
-    const size_t count = TRY(args.AtLeast(1, bad_count));
-    if (count > INT32_MAX) return bad_count;
+    if (args.size() < errors.least_following) return errors.nothing_follows;
+    const size_t count = TRY(args.AtLeast(1, errors.bad_count));
+    if (count > INT32_MAX) return errors.bad_count;
     if (count * width > args.size()) return Error("ERR wrong number of arguments");
     fields = args.Next(count * width);
   }
@@ -139,13 +147,14 @@ void ReadAndChange(Hash& hash, Words names, std::optional<Deadline> deadline, Re
 template <TimeForm kForm>
 Status Expire(Args args, Transaction& store, Reply& reply) {
   constexpr std::string_view kNames[] = {"hexpire", "hpexpire", "hexpireat", "hpexpireat"};
+  constexpr FieldErrors kErrors{Error("ERR Parameter `numFields` should be greater than 0"),
+                                Error("ERR FIELDS requires at least numfields and one field argument"), 2};
   Hash hash = TRY(Hash::Open(store, args.Next()));
   const Deadline deadline =
       TRY(ToFieldDeadline(args.Next(), kForm, store.now(), kNames[static_cast<size_t>(kForm)]));
   DeadlineCondition condition;
   const auto take_option = [&](Args& rest) -> Result<bool> { return condition.Take(rest); };
-  const Words names = TRY(ParseFieldsAndOptions(
-      args, 1, Error("ERR Parameter `numFields` should be greater than 0"), take_option));
+  const Words names = TRY(ParseFieldsAndOptions(args, 1, kErrors, take_option));
   if (condition.nx + condition.xx + condition.gt + condition.lt > 1) {
     return Error("ERR Multiple condition flags specified");
   }
@@ -186,15 +195,19 @@ Status GetAndDelete(Args args, Transaction& store, Reply& reply) {
 constexpr Error kBadFieldCount("ERR invalid number of fields");
 
 Status GetAndExpire(Args args, Transaction& store, Reply& reply) {
+  constexpr FieldErrors kErrors{kBadFieldCount, Error("ERR wrong number of arguments for 'hgetex' command"),
+                                1};
   Hash hash = TRY(Hash::Open(store, args.Next()));
   FieldExpiry expiry{.command = "hgetex", .word = "PERSIST"};
   const auto take_option = [&](Args& rest) { return expiry.Take(rest, store.now()); };
-  const Words names = TRY(ParseFieldsAndOptions(args, 1, kBadFieldCount, take_option));
+  const Words names = TRY(ParseFieldsAndOptions(args, 1, kErrors, take_option));
   ReadAndChange(hash, names, expiry.has_word ? kNever : expiry.deadline, reply);
   return {};
 }
 
 Status SetAndExpire(Args args, Transaction& store, Reply& reply) {
+  constexpr FieldErrors kErrors{kBadFieldCount, Error("ERR wrong number of arguments for 'hsetex' command"),
+                                1};
   const std::string_view name = args.Next();
   FieldExpiry expiry{.command = "hsetex", .word = "KEEPTTL"};
   std::optional<bool> must_exist;
@@ -205,7 +218,7 @@ Status SetAndExpire(Args args, Transaction& store, Reply& reply) {
     must_exist = fxx;
     return true;
   };
-  const Words pairs = TRY(ParseFieldsAndOptions(args, 2, kBadFieldCount, take_option));
+  const Words pairs = TRY(ParseFieldsAndOptions(args, 2, kErrors, take_option));
   Hash hash = TRY(Hash::Open(store, name));
   for (size_t i = 0; must_exist && i < pairs.size(); i += 2) {
     if (hash.Find(pairs[i]).has_value() != *must_exist) {
