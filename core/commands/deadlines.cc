@@ -9,8 +9,9 @@
 namespace cairn {
 namespace {
 
-// Stands for the largest time that a client can give, which would otherwise read as no deadline.
-constexpr Deadline kLatest = kNever - 1;
+// The largest time that a client can give would read as no deadline. So times after this one, which is
+// millions of years away, are kept a millisecond early, and only the first of them is told back wrong.
+constexpr Deadline kShiftedAfter = kNever / 3;
 
 }  // namespace
 
@@ -31,7 +32,7 @@ Result<Deadline> ToDeadline(int64_t time, TimeForm form, Deadline now, std::stri
       __builtin_add_overflow(time, IsRelative(form) ? now : 0, &time)) {
     return InvalidExpireTime(command);
   }
-  return std::min(time, kLatest);
+  return time > kShiftedAfter ? time - 1 : time;
 }
 
 Result<Deadline> ToPositiveDeadline(std::string_view text, TimeForm form, Deadline now,
@@ -42,7 +43,7 @@ Result<Deadline> ToPositiveDeadline(std::string_view text, TimeForm form, Deadli
 }
 
 int64_t FromDeadline(Deadline deadline, TimeForm form, Deadline now) {
-  if (deadline == kLatest) ++deadline;
+  if (deadline > kShiftedAfter) ++deadline;
   const int64_t millis = std::max<int64_t>(deadline - (IsRelative(form) ? now : 0), 0);
   return InSeconds(form) ? millis / 1000 + (millis % 1000 >= 500 ? 1 : 0) : millis;
 }

@@ -44,7 +44,9 @@ Status LIndex(Args args, Transaction& store, Reply& reply) {
 Status LSet(Args args, Transaction& store, Reply& reply) {
   Collection list = TRY(OpenList(store, args.Next()));
   if (!list.exists()) return kNoSuchKey;
-  const std::optional<size_t> position = ResolveIndex(TRY(args.Int64()), list.size());
+  // Redis reads only the low 32 bits of this index.
+  const auto index = static_cast<int32_t>(TRY(args.Int64()));
+  const std::optional<size_t> position = ResolveIndex(index, list.size());
   if (!position) return Error("ERR index out of range");
   list.ReplaceAt(*position, args.Next());
   list.Notify("lset");
