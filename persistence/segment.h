@@ -42,6 +42,8 @@ struct Segment {
 
   // Bytes that the latest checkpoint refers to.
   std::atomic<uint64_t> live_bytes = 0;
+  // It was complete at that checkpoint's cut, and is kept only for those bytes.
+  std::atomic<bool> settled = false;
 
   static constexpr uint64_t FileOffset(uint64_t block) { return (block + 1) * kBlockSize; }
   uint64_t file_size() const { return FileOffset(blocks); }

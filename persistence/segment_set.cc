@@ -40,7 +40,7 @@ SegmentSet::SegmentSet(Directories& directories, uint64_t min_bytes, uint64_t se
     : directories_(directories),
       files_(directories.files()),
       store_id_(directories.manifest().store_id),
-      min_bytes_(min_bytes),
+      min_bytes_(std::min(std::bit_ceil(min_bytes), kMaxSegmentBytes)),
       random_(seed) {}
 
 absl::Status SegmentSet::Load(io::OpenMode mode) {
@@ -62,6 +62,7 @@ absl::Status SegmentSet::Load(io::OpenMode mode) {
     if (!file) return absl::DataLossError(fmt::format("the segment {} is missing", name.ToString()));
     const SegmentPtr segment = TRY(Segment::Open(files_, file.mapped(), name, store_id_, mode));
     segment->live_bytes = live_bytes;
+    segment->settled = name.kind != SegmentKind::kLog || name.number < checkpoint.first_log;
     Add(segment);
     next_number_[static_cast<size_t>(name.kind)] = name.number + 1;
   }
@@ -214,7 +215,7 @@ SegmentPtr SegmentSet::TakeReusable(const Segment& wanted) {
   return segment;
 }
 
-void SegmentSet::Retire(const std::function<bool(const Segment&)>& needed) {
+void SegmentSet::Retire(const std::function<bool(Segment&)>& needed) {
   const std::lock_guard lock(mutex_);
   std::erase_if(by_name_, [&](const auto& named) {
     if (needed(*named.second)) return false;
@@ -304,7 +305,8 @@ DiskUsage SegmentSet::usage() const {
   const uint64_t room = available_bytes_ + reusable;
   const uint64_t reserve = has_reserve_ ? kReserveSegments * min_bytes_ * directories_.paths().size() : 0;
   return {.used = used_bytes_,
-          .spare = reusable + reserve,
+          .reusable = reusable,
+          .reserve = reserve,
           .available = room - std::min(room, unprovided_bytes_),
           .in_reserve = !has_reserve_};
 }

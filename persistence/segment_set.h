@@ -21,7 +21,8 @@ namespace cairn::persistence {
 
 struct DiskUsage {
   uint64_t used = 0;        // By segments in use.
-  uint64_t spare = 0;       // By files that are kept for reuse or in reserve.
+  uint64_t reusable = 0;    // By retired files that are kept for the log.
+  uint64_t reserve = 0;     // By the reserve files.
   uint64_t available = 0;   // For new segments, on the fullest disk's terms.
   bool in_reserve = false;  // The disk was found full, and the reserve file was given up.
 };
@@ -52,7 +53,7 @@ class SegmentSet {
   absl::StatusOr<SegmentPtr> Renew(const Segment& old);
 
   // Forgets the segments that `needed` turns down. Their files go once nothing pins them.
-  void Retire(const std::function<bool(const Segment&)>& needed);
+  void Retire(const std::function<bool(Segment&)>& needed);
   // Deletes retired files, but for `keep` bytes of log files; renews the reserve; measures the disks.
   absl::Status Tidy(uint64_t keep);
 

@@ -142,10 +142,11 @@ absl::Status Storage::SaveCheckpoint(const CheckpointDraft& draft) {
   }
   TRY(SaveManifest(manifest));
 
-  segments_.Retire([&](const Segment& segment) {
-    return segment.live_bytes > 0 ||
-           (segment.name.kind == SegmentKind::kLog && segment.name.number >= draft.cut.first_log) ||
-           (segment.name.kind == SegmentKind::kPages && segment.name.number >= draft.first_pages);
+  segments_.Retire([&](Segment& segment) {
+    const uint64_t first_open =
+        segment.name.kind == SegmentKind::kLog ? draft.cut.first_log : draft.first_pages;
+    segment.settled = segment.name.kind == SegmentKind::kIndex || segment.name.number < first_open;
+    return !segment.settled || segment.live_bytes > 0;
   });
   Check(segments_.Tidy(reusable_bytes_));
   return absl::OkStatus();

@@ -24,6 +24,8 @@ struct Environment {
   const io::Clock& clock;
   std::function<std::unique_ptr<io::Executor>(const std::string& name)> start_executor;
   uint64_t seed = 0;
+  // Whether the process's real memory counts against maxmemory, or only the data's.
+  bool measures_memory = false;
 };
 
 struct StorageOptions {
@@ -55,6 +57,8 @@ class Storage {
   // The checkpoint that Open() found, and a reader of the log after it.
   const Checkpoint& opened_checkpoint() const { return opened_checkpoint_; }
   LogReader ReadLog() const;
+  // The latest one's chunks. On the blob thread.
+  const std::vector<Address>& checkpoint_chunks() const { return directories_->manifest().checkpoint.chunks; }
   // Syncs what the reader read and begins a new run after it. Blocks.
   absl::Status StartLog(const LogReader& finished);
   // Syncs everything and leaves the mark of a clean stop. Blocks.

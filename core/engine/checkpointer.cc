@@ -51,7 +51,7 @@ bool Checkpointer::Step(Workplace& place) {
   switch (phase_) {
     case Phase::kIdle: return busy() && Cut(place);
     case Phase::kWalking: return Walk(place);
-    case Phase::kAwaitingLog: storage_.log().Commit(place.loop); return Commit();
+    case Phase::kAwaitingLog: storage_.log().Commit(*place.loop); return Commit();
     case Phase::kCommitting: break;
   }
   return false;
@@ -70,7 +70,9 @@ bool Checkpointer::Cut(Workplace& place) {
   started_ = clock_.Steady();
   drafted_ = {.unix_millis = draft_.unix_millis,
               .log_bytes = storage_.log().written_bytes(),
-              .placed_bytes = storage_.log().placed_bytes()};
+              .placed_bytes = storage_.log().placed_bytes(),
+              .dirtied_bytes = PageRef::DirtiedBytes(),
+              .appended_page_bytes = storage_.pages().appended_bytes()};
   const KeyspaceList keyspaces = store_.Keyspaces();
   for (const LiveKeyspace& live : *keyspaces) {
     const Usage usage = live.keyspace->usage();
@@ -82,7 +84,7 @@ bool Checkpointer::Cut(Workplace& place) {
   }
   phase_ = Phase::kWalking;
   place.finish();
-  storage_.log().Commit(place.loop);
+  storage_.log().Commit(*place.loop);
   return true;
 }
 
@@ -158,6 +160,7 @@ void Checkpointer::Committed(const absl::Status& status) {
   stalled_ = absl::IsResourceExhausted(status);
   if (!status.ok()) return;
   drafted_.completed = completed_ + 1;
+  drafted_.appended_page_bytes += drafted_.page_bytes;
   drafted_.duration = clock_.Steady() - started_;
   for (const auto& [segment, bytes] : draft_.live_bytes) drafted_.live_bytes += bytes;
   set_stats(drafted_);

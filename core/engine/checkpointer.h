@@ -28,6 +28,8 @@ struct CheckpointStats {
   // At its cut.
   uint64_t log_bytes = 0;
   uint64_t placed_bytes = 0;
+  uint64_t dirtied_bytes = 0;
+  uint64_t appended_page_bytes = 0;  // With those that it wrote itself.
   Usage usage;
 };
 

@@ -2,8 +2,13 @@
 
 #include <glog/logging.h>
 
-#include "core/engine/checkpoint_policy.h"
+#include "core/engine/cleaner.h"
+#include "core/engine/disk_governor.h"
 #include "core/engine/expirer.h"
+#include "core/engine/groomer.h"
+#include "core/engine/memory_governor.h"
+#include "core/engine/scrubber.h"
+#include "core/engine/warmer.h"
 #include "io/try.h"
 
 namespace cairn {
@@ -11,7 +16,9 @@ namespace {
 
 // A worker's writes wait while this much of its log is not yet on its way to the disk.
 constexpr size_t kMaxLaneBytes = 4 << 20;
-constexpr unsigned kQuietTicksBeforeIdle = 10;
+
+// Recovery goes on over the limit rather than wait for a disk that is full.
+constexpr unsigned kTriesToFit = 1000;
 
 class Reaper final : public Job {
  public:
@@ -25,52 +32,27 @@ class Reaper final : public Job {
 
 }  // namespace
 
-// The first worker's job: the log's timers, old files, and asking for checkpoints.
-class Engine::Housekeeping final : public Job {
- public:
-  explicit Housekeeping(Engine& engine) : engine_(engine) {}
-
-  void Tick(Workplace& place) override {
-    persistence::LogWriter& log = *engine_.log();
-    log.Tick(place.loop);
-    quiet_ticks_ =
-        std::exchange(last_written_, log.written_bytes()) == log.written_bytes() ? quiet_ticks_ + 1 : 0;
-    const bool idle = quiet_ticks_ >= kQuietTicksBeforeIdle;
-
-    Checkpointer& checkpointer = *engine_.checkpointer_;
-    const CheckpointStats last = checkpointer.stats();
-    const uint64_t interval = engine_.settings().min_checkpoint_interval_bytes;
-    engine_.storage_->Tidy(/*reusable_bytes=*/idle ? 0 : 2 * std::max(interval, last.record_bytes));
-    const SinceCheckpoint since{.log_bytes = last_written_ - last.log_bytes +
-                                             (last.completed == 0 ? engine_.recovered_log_bytes_ : 0),
-                                .placed_bytes = log.placed_bytes() - last.placed_bytes,
-                                .usage = engine_.store_.usage(),
-                                .idle = idle};
-    if (!checkpointer.busy() && last.completed == checkpointer.completed() &&
-        CheckpointIsDue(last, since, interval)) {
-      checkpointer.Request();
-    }
-  }
-  bool Step(Workplace&) override { return false; }
-
- private:
-  Engine& engine_;
-  uint64_t last_written_ = 0;
-  unsigned quiet_ticks_ = 0;
-};
-
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(const persistence::Environment& environment,
                                                      const EngineOptions& options, EngineListener& listener) {
   std::unique_ptr<Engine> engine(new Engine(environment, options, listener));
-  if (options.directories.empty()) return engine;
-  engine->storage_ = TRY(persistence::Storage::Open(environment,
-                                                    {.directories = options.directories,
-                                                     .sync = options.settings.sync,
-                                                     .min_segment_bytes = options.min_segment_bytes,
-                                                     .lanes = options.workers},
-                                                    *engine));
-  engine->checkpointer_ = std::make_shared<Checkpointer>(engine->store_, *engine->storage_, environment.clock,
-                                                         [&listener] { listener.OnJobReady(); });
+  Engine& self = *engine;
+  if (!options.directories.empty()) {
+    const persistence::StorageOptions files{.directories = options.directories,
+                                            .sync = options.settings.sync,
+                                            .min_segment_bytes = options.min_segment_bytes,
+                                            .lanes = options.workers};
+    self.storage_ = TRY(persistence::Storage::Open(environment, files, self));
+    persistence::Storage& storage = *self.storage_;
+    const auto wake = [&listener] { listener.OnJobReady(); };
+    self.checkpointer_ = std::make_shared<Checkpointer>(self.store_, storage, environment.clock, wake);
+    self.disk_ = std::make_shared<DiskGovernor>(self.store_, storage, *self.checkpointer_);
+    self.cleaner_ = std::make_shared<Cleaner>(storage, *self.checkpointer_, *self.disk_, wake);
+    self.scrubber_ = std::make_shared<Scrubber>(storage, *self.checkpointer_, environment.clock, wake);
+  }
+  self.memory_ = std::make_shared<MemoryGovernor>(self.store_, self.storage(), self.disk_.get(),
+                                                  environment.measures_memory);
+  self.groomer_ = std::make_shared<Groomer>(*self.memory_, environment.clock);
+  self.Configure(options.settings);
   return engine;
 }
 
@@ -78,11 +60,12 @@ Engine::Engine(const persistence::Environment& environment, const EngineOptions&
                EngineListener& listener)
     : environment_(environment),
       listener_(listener),
-      store_(options.workers, HashName("index", environment.seed), environment.clock.UnixMillis()),
-      settings_(options.settings) {}
+      store_(options.workers, HashName("index", environment.seed), environment.clock.UnixMillis()) {}
 
 Engine::~Engine() {
   if (storage_) storage_->StopThreads();
+  scrubber_.reset();
+  cleaner_.reset();
   checkpointer_.reset();
   storage_.reset();
 }
@@ -90,10 +73,21 @@ Engine::~Engine() {
 absl::Status Engine::Recover() {
   if (!storage_) return absl::OkStatus();
   const Recovered recovered =
-      TRY(cairn::Recover(store_, *storage_, environment_, recovery_, [](Transaction&) {}));
+      TRY(cairn::Recover(store_, *storage_, environment_, recovery_,
+                         [this](Transaction& transaction) { FitInMemory(transaction); }));
   checkpointer_->set_stats(recovered.checkpoint);
-  recovered_log_bytes_ = recovered.log_bytes;
+  disk_->Start(recovered.log_bytes);
   return absl::OkStatus();
+}
+
+void Engine::FitInMemory(Transaction& transaction) {
+  if (!memory_->IsOver(transaction.worker())) return;
+  Workplace place{transaction, nullptr, [] {}};
+  memory_->Tick(place);
+  for (unsigned tries = 0; tries < kTriesToFit && memory_->MakeRoom(place) == MemoryGovernor::Room::kSoon;
+       ++tries) {
+    storage_->blob_thread().Drain();
+  }
 }
 
 absl::Status Engine::Close() {
@@ -103,15 +97,12 @@ absl::Status Engine::Close() {
   return status;
 }
 
-EngineSettings Engine::settings() const {
-  const std::lock_guard lock(settings_mutex_);
-  return settings_;
-}
-
 void Engine::Configure(const EngineSettings& settings) {
-  const std::lock_guard lock(settings_mutex_);
-  settings_ = settings;
-  if (storage_) storage_->log().SetPolicy(settings.sync);
+  memory_->Configure(settings);
+  if (!storage_) return;
+  storage_->log().SetPolicy(settings.sync);
+  disk_->Configure(settings);
+  scrubber_->set_interval(std::chrono::seconds(settings.scrub_interval_seconds));
 }
 
 std::unique_ptr<Transaction> Engine::MakeTransaction(size_t worker) {
@@ -123,15 +114,49 @@ std::unique_ptr<Transaction> Engine::MakeTransaction(size_t worker) {
 
 std::vector<std::shared_ptr<Job>> Engine::MakeJobs(size_t worker) {
   std::vector<std::shared_ptr<Job>> jobs = {std::make_shared<Expirer>(store_),
-                                            std::make_shared<Reaper>(store_)};
+                                            std::make_shared<Reaper>(store_), memory_};
   if (storage_) jobs.push_back(checkpointer_);
-  if (storage_ && worker == 0) jobs.push_back(std::make_shared<Housekeeping>(*this));
+  if (worker != 0) return jobs;
+  jobs.push_back(groomer_);
+  if (!storage_) return jobs;
+  const auto warmer = std::make_shared<Warmer>(*memory_, *storage_, [this] { listener_.OnJobReady(); });
+  jobs.insert(jobs.end(), {disk_, cleaner_, scrubber_, warmer});
   return jobs;
 }
 
-WriteGate Engine::Gate(Workplace& place) {
-  if (storage_ && log()->lane(place.transaction.worker()).size() > kMaxLaneBytes) return WriteGate::kWait;
-  return WriteGate::kOpen;
+WriteGate Engine::Gate(Workplace& place, uint64_t bytes) {
+  const size_t worker = place.transaction.worker();
+  if (storage_) {
+    if (log()->lane(worker).size() > kMaxLaneBytes) return WriteGate::kWait;
+    const DiskGovernor::Room room = disk_->RoomFor(bytes);
+    if (room != DiskGovernor::Room::kEnough) {
+      return room == DiskGovernor::Room::kSoon ? WriteGate::kWaitToGrow : WriteGate::kDiskFull;
+    }
+  }
+  if (!memory_->IsOver(worker)) return WriteGate::kOpen;
+  switch (memory_->MakeRoom(place)) {
+    case MemoryGovernor::Room::kEnough: return WriteGate::kOpen;
+    case MemoryGovernor::Room::kSoon: return WriteGate::kWaitToGrow;
+    case MemoryGovernor::Room::kNone: break;
+  }
+  return WriteGate::kOutOfMemory;
+}
+
+bool Engine::MakeRoom(Workplace& place) {
+  return !memory_->IsOver(place.transaction.worker()) ||
+         memory_->MakeRoom(place) != MemoryGovernor::Room::kSoon;
+}
+
+EngineStats Engine::stats() const {
+  EngineStats stats{.memory_budget = memory_->budget(),
+                    .spilled_values = memory_->spilled(),
+                    .defragmented = groomer_->moved()};
+  if (!storage_) return stats;
+  stats.cleaned_bytes = cleaner_->moved_bytes();
+  stats.scrub_rounds = scrubber_->stats().rounds.value();
+  stats.scrub_mended = scrubber_->stats().mended;
+  stats.scrub_lost = scrubber_->stats().lost;
+  return stats;
 }
 
 void Engine::OnLogProgress() {

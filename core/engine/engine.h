@@ -20,6 +20,12 @@
 
 namespace cairn {
 
+class Cleaner;
+class DiskGovernor;
+class Groomer;
+class MemoryGovernor;
+class Scrubber;
+
 struct EngineOptions {
   size_t workers = 1;
   std::vector<std::string> directories;  // With none, the data lives in memory only.
@@ -41,8 +47,18 @@ class EngineListener {
   ~EngineListener() = default;
 };
 
-// Whether a write may run now. The last two stop only commands that may grow the data.
-enum class WriteGate : uint8_t { kOpen, kWait, kOutOfMemory, kDiskFull };
+// Whether a write may run now. The last three stop only commands that may grow the data.
+enum class WriteGate : uint8_t { kOpen, kWait, kWaitToGrow, kOutOfMemory, kDiskFull };
+
+struct EngineStats {
+  int64_t memory_budget = 0;
+  uint64_t spilled_values = 0;
+  uint64_t defragmented = 0;
+  uint64_t cleaned_bytes = 0;
+  uint64_t scrub_rounds = 0;
+  uint64_t scrub_mended = 0;
+  uint64_t scrub_lost = 0;
+};
 
 class Engine final : private persistence::LogListener {
  public:
@@ -61,21 +77,22 @@ class Engine final : private persistence::LogListener {
   Checkpointer* checkpointer() { return checkpointer_.get(); }
   const RecoveryProgress& recovery() const { return recovery_; }
 
-  EngineSettings settings() const;
   void Configure(const EngineSettings& settings);
 
   // A worker's transaction, and the jobs that it steps, most urgent first.
   std::unique_ptr<Transaction> MakeTransaction(size_t worker);
   std::vector<std::shared_ptr<Job>> MakeJobs(size_t worker);
 
-  // Asked before each few writes, with no lock held.
-  WriteGate Gate(Workplace& place);
+  // Asked before each few writes, which will log about that many bytes, with no lock held.
+  WriteGate Gate(Workplace& place, uint64_t bytes);
+  // Lets go of values until the data fits in memory. Returns false if the jobs should go on with it.
+  bool MakeRoom(Workplace& place);
+  EngineStats stats() const;
 
  private:
-  class Housekeeping;
-
   Engine(const persistence::Environment& environment, const EngineOptions& options, EngineListener& listener);
 
+  void FitInMemory(Transaction& transaction);
   void OnLogProgress() override;
   void OnValuePlaced(const persistence::PlacedValue& value) override;
   void OnDiskFailure(const absl::Status& status) override { listener_.OnDiskFailure(status); }
@@ -85,11 +102,12 @@ class Engine final : private persistence::LogListener {
   Store store_;
   std::unique_ptr<persistence::Storage> storage_;
   std::shared_ptr<Checkpointer> checkpointer_;
+  std::shared_ptr<DiskGovernor> disk_;
+  std::shared_ptr<MemoryGovernor> memory_;
+  std::shared_ptr<Groomer> groomer_;
+  std::shared_ptr<Cleaner> cleaner_;
+  std::shared_ptr<Scrubber> scrubber_;
   RecoveryProgress recovery_;
-  uint64_t recovered_log_bytes_ = 0;
-
-  mutable std::mutex settings_mutex_;
-  EngineSettings settings_;
 };
 
 }  // namespace cairn

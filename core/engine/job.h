@@ -11,7 +11,7 @@ namespace cairn {
 // What a worker lends to a job. No lock is held when a step begins or ends.
 struct Workplace {
   Transaction& transaction;
-  io::Loop& loop;
+  io::Loop* loop;  // Null during recovery.
   // Commits, tells of the changes and unlocks.
   std::function<void()> finish;
 };

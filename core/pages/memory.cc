@@ -60,7 +60,8 @@ void Count(int64_t bytes) {
 
 #ifdef CAIRN_JEMALLOC
 constexpr int kBypassCache = MALLOCX_TCACHE_NONE;
-void* TryObtain(size_t size, int flags) { return mallocx(size, flags); }
+// Only malloc() has jemalloc's shortest path.
+void* TryObtain(size_t size, int flags) { return flags == 0 ? std::malloc(size) : mallocx(size, flags); }
 void Return(void* block, size_t size, int flags) { sdallocx(block, size, flags); }
 #else
 constexpr int kBypassCache = 0;

@@ -30,7 +30,19 @@ void PageRef::Disown(Page* page) {
 }
 
 // Size classes grow geometrically, so an exact fit already amortises growth.
+namespace {
+std::atomic<uint64_t> dirtied_bytes = 0;
+}  // namespace
+
+uint64_t PageRef::DirtiedBytes() { return dirtied_bytes.load(std::memory_order_relaxed); }
+
+void PageRef::ForgetAddress() {
+  dirtied_bytes.fetch_add(page()->size_, std::memory_order_relaxed);
+  page()->set_address({});
+}
+
 char* PageRef::Reallocate(size_t size) {
+  if (page()->address() || shared()) dirtied_bytes.fetch_add(size, std::memory_order_relaxed);
   PageRef fresh = Make(size);
   io::Copy(fresh.page()->data(), page()->bytes().substr(0, size));
   fresh.page()->touched_.store(page()->touched_.load(std::memory_order_relaxed), std::memory_order_relaxed);

@@ -95,10 +95,15 @@ class PageRef {
         current->owners_.load(std::memory_order_acquire) != 1) {
       return Reallocate(size);
     }
+    if (current->address()) [[unlikely]]
+      ForgetAddress();
     current->size_ = size;
-    current->set_address({});
     return current->data();
   }
+
+  bool shared() const { return page()->owners_.load(std::memory_order_acquire) != 1; }
+  // The bytes, so far, of pages that were on disk and then changed, and so must be written again.
+  static uint64_t DirtiedBytes();
 
   // Moves a page that nobody shares out of a sparse slab. Returns whether it did.
   bool Defragment();
@@ -106,6 +111,7 @@ class PageRef {
  private:
   static void Disown(Page* page);
   char* Reallocate(size_t size);
+  void ForgetAddress();
 
   uint64_t bits_ = 0;
 };

@@ -46,7 +46,8 @@ void Config::Resolve() {
 }
 
 EngineOptions Config::ForEngine() const {
-  EngineOptions options{.workers = static_cast<size_t>(threads), .settings = engine};
+  EngineOptions options{
+      .workers = static_cast<size_t>(threads), .min_segment_bytes = min_segment_bytes, .settings = engine};
   options.settings.max_memory = max_memory.value_or(0);
   if (keeps_files()) options.directories = directories;
   return options;

@@ -38,6 +38,7 @@ struct Config {
   std::optional<std::string> save;
   std::optional<uint64_t> max_memory;
   EngineSettings engine;
+  uint64_t min_segment_bytes = EngineOptions().min_segment_bytes;
 
   // Settings that tune only Redis's internals, by name.
   std::map<std::string, std::string, std::less<>> inert;

@@ -1,6 +1,6 @@
 #include "core/server/connection.h"
 
-#include "core/server/page_fetcher.h"
+#include "core/engine/page_fetcher.h"
 #include "core/server/server.h"
 #include "core/server/worker.h"
 
@@ -103,7 +103,8 @@ bool Connection::ServeBatch(std::string_view& input, Scratch& scratch, Reply& re
 
   std::span<const Request> requests = scratch.requests();
   const size_t reply_limit = kMaxPendingOutput - std::min(output_.bytes(), kMaxPendingOutput);
-  const Dispatcher::Outcome outcome = worker_.dispatcher().RunBatch(session_, requests, reply, reply_limit);
+  const Dispatcher::Outcome outcome = worker_.dispatcher().RunBatch(
+      session_, requests, scratch.StartOf(requests.size()) - input.data(), reply, reply_limit);
   const size_t ran = scratch.requests().size() - requests.size();
   share_ -= ran;
   input.remove_prefix(scratch.StartOf(ran) - input.data());

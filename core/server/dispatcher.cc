@@ -1,7 +1,7 @@
 #include "core/server/dispatcher.h"
 
 #include "core/engine/expirer.h"
-#include "core/server/page_fetcher.h"
+#include "core/engine/page_fetcher.h"
 #include "core/server/server.h"
 #include "core/server/worker.h"
 #include "core/store/key.h"
@@ -67,7 +67,9 @@ Dispatcher::Dispatcher(Worker& worker)
                                                           const Needs& needs, Reply& reply) {
   const bool may_write = (needs.flags & (kWrite | kRunsCommands)) != 0;
   if (needs.writes > 0 && gate_ != WriteGate::kOpen) [[unlikely]] {
-    if (Gate() == WriteGate::kWait) return Outcome::kTryLater;
+    if (Gate() == WriteGate::kWait || (Gate() == WriteGate::kWaitToGrow && (needs.flags & kDenyOom) != 0)) {
+      return Outcome::kTryLater;
+    }
     if (const Status room = CheckRoom(needs.flags); !room.ok()) {
       Refuse(request, room.error(), reply);
       return Outcome::kDone;
@@ -104,9 +106,10 @@ Dispatcher::Dispatcher(Worker& worker)
 
 bool Dispatcher::may_touch_store() const { return !server_.loading(); }
 
-Outcome Dispatcher::RunBatch(Session& session, std::span<const Request>& requests, Reply& reply,
-                             size_t reply_limit) {
+Outcome Dispatcher::RunBatch(Session& session, std::span<const Request>& requests, size_t request_bytes,
+                             Reply& reply, size_t reply_limit) {
   gate_.reset();
+  batch_bytes_ = request_bytes + session.queued().bytes;
   screens_all_ = server_.screens_commands();
   observed_ = false;
   transaction_.Select(*session.space(), session.db());
@@ -227,7 +230,7 @@ WriteGate Dispatcher::Gate() {
   if (!gate_) {
     Namespace& space = transaction_.space();
     const Database db = transaction_.db();
-    gate_ = server_.engine().Gate(worker_.workplace());
+    gate_ = server_.engine().Gate(worker_.workplace(), batch_bytes_);
     transaction_.Select(space, db);
   }
   return *gate_;

@@ -37,7 +37,8 @@ class Dispatcher {
 
   // Runs requests in order until one cannot run, interrupts the session, or takes the reply past
   // `reply_limit`. Removes those that ran.
-  Outcome RunBatch(Session& session, std::span<const Request>& requests, Reply& reply, size_t reply_limit);
+  Outcome RunBatch(Session& session, std::span<const Request>& requests, size_t request_bytes, Reply& reply,
+                   size_t reply_limit);
 
   // For EXEC and scripts: runs a valid command inside the current transaction, and writes its reply
   // or its error. It fails only if the whole transaction is over a quota, and so will be undone.
@@ -101,6 +102,7 @@ class Dispatcher {
 
   // For the batch in progress.
   std::optional<WriteGate> gate_;
+  size_t batch_bytes_ = 0;
   bool screens_all_ = false;
   bool observed_ = false;
   bool script_has_paid_ = false;

@@ -1,7 +1,7 @@
 // The dispatcher's look at what a command will need from the disk, before it runs.
+#include "core/engine/page_fetcher.h"
 #include "core/server/connection.h"
 #include "core/server/dispatcher.h"
-#include "core/server/page_fetcher.h"
 #include "core/server/server.h"
 #include "core/server/worker.h"
 

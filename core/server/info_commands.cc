@@ -39,6 +39,16 @@ void AddPersistence(const Server& server, InfoWriter& info) {
   info.Add("checkpoint_last_bytes", last.index_bytes + last.page_bytes);
   info.Add("log_written_bytes", server.engine().log()->written_bytes());
   info.Add("log_syncs", server.engine().log()->syncs());
+  const persistence::DiskUsage disk = server.engine().storage()->segments().usage();
+  info.Add("disk_used_bytes", disk.used + disk.reusable + disk.reserve);
+  info.Add("disk_available_bytes", disk.available);
+  info.Add("disk_live_bytes", last.live_bytes);
+  const EngineStats engine = server.engine().stats();
+  info.Add("spilled_values", engine.spilled_values);
+  info.Add("cleaned_bytes", engine.cleaned_bytes);
+  info.Add("scrub_rounds", engine.scrub_rounds);
+  info.Add("scrub_mended", engine.scrub_mended);
+  info.Add("scrub_lost", engine.scrub_lost);
 }
 
 void AddKeyspace(Session& session, InfoWriter& info) {

@@ -119,7 +119,7 @@ absl::Status Process::Run(const Config& config, const std::function<void(Server&
   pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
   std::random_device entropy;
   const persistence::Environment environment{io::SystemFiles(), io::SystemClock(), io::StartThreadExecutor,
-                                             uint64_t{entropy()} << 32 | entropy()};
+                                             uint64_t{entropy()} << 32 | entropy(), /*measures_memory=*/true};
   listeners_ = TRY(Listen(config));
   server_ = TRY(Server::Open(config, environment, *this));
   add_features(*server_);

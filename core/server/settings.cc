@@ -190,6 +190,10 @@ SettingTable::SettingTable() {
   Add("checkpoint-min-log-size", Change::kAnyTime,
       Bytes(FIELD(engine.min_checkpoint_interval_bytes), 1 << 16),
       "Least growth of the log between checkpoints");
+  Add("segment-min-size", Change::kAtStart, Bytes(FIELD(min_segment_bytes), 1 << 16),
+      "Size of a small store's files");
+  Add("scrub-interval", Change::kAnyTime, Number(FIELD(engine.scrub_interval_seconds), 0),
+      "Seconds between checks of all data on disk, or 0");
   Add("databases", Change::kAtStart, Fixed("16"), "Databases in each namespace");
 
   group_ = "Memory";

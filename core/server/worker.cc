@@ -36,7 +36,7 @@ Worker::Worker(Server& server, size_t index, io::Loop& loop)
       stats_(server.commands().all().size()),
       dispatcher_(*this),
       blocking_(*this),
-      workplace_{*transaction_, loop, [this] { dispatcher_.FinishBackgroundWork(); }},
+      workplace_{*transaction_, &loop, [this] { dispatcher_.FinishBackgroundWork(); }},
       jobs_(server.engine().MakeJobs(index)) {}
 
 Worker::~Worker() {
@@ -149,6 +149,8 @@ void Worker::Turn() {
       next_tick_ = now + kTickInterval;
       Tick();
     }
+    // Reads bring values in too.
+    if (transaction_->store().has_cold_values() && !server_.engine().MakeRoom(workplace_)) jobs_ready_ = true;
     if (jobs_ready_.load(std::memory_order_relaxed)) {
       StepJobs(kJobSlice);
       committed = CommitAndRelease();

@@ -119,6 +119,13 @@ Entry* Entry::PutCold(Entry* entry, Address address, uint64_t data_bytes) {
   return entry;
 }
 
+Entry* Entry::Outline(Entry* entry) {
+  PageRef page = PageRef::Make(entry->inline_bytes());
+  entry = Reshape(entry, {entry->type(), Form::kPaged, 0, entry->deadline()});
+  entry->PutPage(std::move(page));
+  return entry;
+}
+
 uint64_t Entry::data_bytes() const {
   if (form() == Form::kTree) return trees().items.bytes();
   if (cold()) {

@@ -118,6 +118,9 @@ class Entry {
   // Points a new or emptied paged body at the disk.
   [[nodiscard]] static Entry* PutCold(Entry* entry, Address address, uint64_t data_bytes);
 
+  // Moves an inline value into a page of its own.
+  [[nodiscard]] static Entry* Outline(Entry* entry);
+
   // A flat value that is not cold.
   std::string_view flat_bytes() const {
     return form() == Form::kInline ? inline_bytes() : resident_page()->bytes();

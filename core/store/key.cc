@@ -89,8 +89,8 @@ char* Key::Resize(size_t size) {
     if (page) io::Copy(slot_->entry()->inline_data(), page.page()->bytes().substr(0, size));
     return slot_->entry()->inline_data();
   }
-  PageRef page = was_inline ? PageRef::Make(old->inline_bytes()) : old->TakePage();
-  if (was_inline) slot_->set_entry(Entry::Reshape(old, {shape.type, Form::kPaged, 0, shape.deadline}));
+  if (was_inline) slot_->set_entry(Entry::Outline(old));
+  PageRef page = slot_->entry()->TakePage();
   char* const data = page.Edit(size);
   slot_->entry()->PutPage(std::move(page));
   return data;

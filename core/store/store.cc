@@ -15,6 +15,12 @@ std::shared_ptr<Namespace> Store::NamespaceById(NamespaceId id) {
   return space;
 }
 
+std::shared_ptr<Namespace> Store::FindNamespace(NamespaceId id) {
+  const std::lock_guard lock(mutex_);
+  const auto found = namespaces_.find(id);
+  return found == namespaces_.end() ? nullptr : found->second;
+}
+
 KeyspaceList Store::Keyspaces() {
   const std::lock_guard lock(mutex_);
   if (keyspaces_) return keyspaces_;

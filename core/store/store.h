@@ -54,6 +54,7 @@ class Store {
 
   // Makes an empty one if there is none.
   std::shared_ptr<Namespace> NamespaceById(NamespaceId id);
+  std::shared_ptr<Namespace> FindNamespace(NamespaceId id);
   // In order of id.
   KeyspaceList Keyspaces();
   // Of all of them.

@@ -39,6 +39,7 @@ struct KeyStats {
   Counter misses;
   Counter expired_keys;
   Counter expired_items;
+  Counter evicted_keys;
   Counter changes;
 };
 

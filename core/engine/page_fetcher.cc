@@ -1,4 +1,4 @@
-#include "core/server/page_fetcher.h"
+#include "core/engine/page_fetcher.h"
 
 namespace cairn {
 

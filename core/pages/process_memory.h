@@ -1,0 +1,19 @@
+// What the process as a whole takes of the machine's memory. Any thread may ask.
+#pragma once
+
+#include <cstdint>
+
+namespace cairn {
+
+struct ProcessMemory {
+  uint64_t resident = 0;
+  uint64_t allocated = 0;  // All that is in use: the data, buffers and everything else.
+  uint64_t active = 0;     // The same, with the holes in the allocator's slabs.
+
+  static ProcessMemory Measure();
+};
+
+// Gives the allocator's free pages back to the kernel now.
+void ReleaseFreeMemory();
+
+}  // namespace cairn
