@@ -50,7 +50,7 @@ void Connection::Keep(std::string_view bytes) {
 }
 
 void Connection::Run() {
-  if (session_.awaited && !closed_) {
+  if (session_.awaited && !closed_ && !serving_) {
     Reply reply(session_.protocol());
     if (!session_.awaited(reply)) return worker_.Park(*this);
     session_.awaited = nullptr;
@@ -88,7 +88,7 @@ std::string_view Connection::Serve(std::string_view input) {
 
   if (session_.fetcher && !session_.fetcher->waiting() && !has_whole_request_) session_.fetcher.reset();
   worker_.GiveBack(std::move(scratch));
-  Enqueue(reply, transaction.journal().TakeNeededGroup());
+  Enqueue(reply, std::max(transaction.journal().TakeNeededGroup(), own_messages_group_));
   session_.activity.input_bytes = input.size();
   session_.PublishActivity();
   return session_.closing ? std::string_view() : input;
@@ -138,8 +138,9 @@ void Connection::Deliver(std::string_view bytes, GroupNumber group) {
   if (serving_) {
     // Replies that are still being written come first.
     own_messages_.append(bytes);
+    own_messages_group_ = std::max(own_messages_group_, group);
     session_.interrupted = true;
-    return worker_.transaction().journal().DependOn(group);
+    return;
   }
   output_.Append(bytes, group, worker_.outputs());
   worker_.Schedule(*this);
@@ -149,6 +150,7 @@ void Connection::Deliver(std::string_view bytes, GroupNumber group) {
 void Connection::Settle() {
   if (closed_) return;
   Flush();
+  if (serving_) return;
   has_whole_request_ &= !input_.empty();
   const bool runnable = has_whole_request_ && CanRun();
   if (runnable) worker_.Schedule(*this);
@@ -191,12 +193,12 @@ void Connection::OnSent(size_t bytes) {
   session_.activity.sent_bytes += bytes;
   worker_.stats().sent_bytes.Add(bytes);
   output_.Sent(bytes, worker_.outputs());
-  serving_ ? Flush() : Settle();
+  Settle();
 }
 
 void Connection::OnEnd() {
   ended_ = true;
-  if (!serving_) Settle();
+  Settle();
 }
 
 bool Connection::Unblock(std::optional<std::string_view> error) {

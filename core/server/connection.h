@@ -73,6 +73,7 @@ class Connection final : private io::StreamHandler {
 
   SendQueue output_;
   std::string own_messages_;  // Pushed to it by its own command, to follow that command's reply.
+  GroupNumber own_messages_group_ = 0;
   uint64_t turn_ = 0;
   size_t share_ = 0;  // Commands that it may still run in that turn.
   bool serving_ = false;

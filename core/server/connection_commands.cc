@@ -1,4 +1,5 @@
 // The commands with which a client greets the server and sets up its connection.
+#include "core/commands/database.h"
 #include "core/server/server.h"
 #include "core/server/server_commands.h"
 #include "core/server/session.h"
@@ -26,12 +27,7 @@ Status Echo(Args args, Transaction&, Reply& reply) {
 }
 
 Status Select(Args args, Session& session, Reply& reply) {
-  const int64_t db = TRY(args.Int64());
-  if (db < INT32_MIN || db > INT32_MAX) {
-    return Error("ERR value is out of range, value must between -2147483648 and 2147483647");
-  }
-  if (db < 0 || db >= kDatabases) return Error("ERR DB index is out of range");
-  session.Select(session.space(), db);
+  session.Select(session.space(), TRY(ToDatabase(args[0])));
   reply.Ok();
   return {};
 }

@@ -26,12 +26,13 @@ constexpr Error kReplyTooLarge("ERR the reply would be larger than 1 GB");
 
 }  // namespace
 
-Dispatcher::Dispatcher(Worker& worker)
+Dispatcher::Dispatcher(Worker& worker, Transaction& transaction, bool stands_in)
     : worker_(worker),
       server_(worker.server()),
       commands_(server_.commands()),
-      transaction_(worker.transaction()),
-      exec_(commands_.Find("exec")) {}
+      transaction_(transaction),
+      exec_(commands_.Find("exec")),
+      stands_in_(stands_in) {}
 
 [[gnu::always_inline]] inline Status Dispatcher::Invoke(Session* session, const Request& request,
                                                         Reply& reply) {
@@ -66,7 +67,7 @@ Dispatcher::Dispatcher(Worker& worker)
 [[gnu::always_inline]] inline Outcome Dispatcher::Execute(Session& session, const Request& request,
                                                           const Needs& needs, Reply& reply) {
   const bool may_write = (needs.flags & (kWrite | kRunsCommands)) != 0;
-  if (needs.writes > 0 && gate_ != WriteGate::kOpen) [[unlikely]] {
+  if (may_write && gate_ != WriteGate::kOpen) [[unlikely]] {
     if (Gate() == WriteGate::kWait || (Gate() == WriteGate::kWaitToGrow && (needs.flags & kDenyOom) != 0)) {
       return Outcome::kTryLater;
     }
@@ -110,7 +111,7 @@ Outcome Dispatcher::RunBatch(Session& session, std::span<const Request>& request
                              Reply& reply, size_t reply_limit) {
   gate_.reset();
   batch_bytes_ = request_bytes + session.queued().bytes;
-  screens_all_ = server_.screens_commands();
+  screens_all_ = server_.screens_commands() || stands_in_;
   observed_ = false;
   transaction_.Select(*session.space(), session.db());
   transaction_.set_marks_use(true);
@@ -164,7 +165,8 @@ Outcome Dispatcher::RunBatch(Session& session, std::span<const Request>& request
     Needs needs = Needs::Of(*request.command);
     if (is_exec && !session.queued().spoiled) needs.queued = session.queued().requests;
     for (const OwnedRequest& queued : needs.queued) needs.Add(*queued.request().command);
-    outcome = Execute(session, request, needs, reply);
+    outcome =
+        MustWait(session, request, needs) ? Outcome::kTryLater : Execute(session, request, needs, reply);
   }
   if (!status.ok()) {
     Refuse(request, status.error(), reply);
@@ -209,7 +211,21 @@ Status Dispatcher::Screen(Session& session, const Request& request) {
   }
   if (server_.loading() && !command.Has(kLoading))
     return Error("LOADING Redis is loading the dataset in memory");
+  if (server_.screens_commands()) {
+    for (Feature* feature : server_.features()) TRY(feature->Screen(session, request));
+  }
   return {};
+}
+
+bool Dispatcher::MustWait(Session& session, const Request& request, const Needs& needs) {
+  if (stands_in_ && NeedsLocks(request, needs)) return true;
+  return server_.screens_commands() &&
+         std::any_of(server_.features().begin(), server_.features().end(),
+                     [&](Feature* feature) { return feature->Holds(session, request, needs.flags); });
+}
+
+bool Dispatcher::NeedsLocks(const Request& request, const Needs& needs) {
+  return request.command->has_keys() || (needs.flags & (kWrite | kWide | kRunsCommands)) != 0;
 }
 
 Status Dispatcher::Enqueue(Session& session, const Request& request, Reply& reply) {
@@ -227,6 +243,7 @@ Status Dispatcher::Enqueue(Session& session, const Request& request, Reply& repl
 }
 
 WriteGate Dispatcher::Gate() {
+  if (stands_in_ || server_.loading()) return WriteGate::kOpen;
   if (!gate_) {
     Namespace& space = transaction_.space();
     const Database db = transaction_.db();
@@ -246,7 +263,7 @@ Status Dispatcher::CheckRoom(CommandFlags flags) {
 }
 
 bool Dispatcher::LockSeveral(Session& session, const Request& request, const Needs& needs) {
-  if (!request.command->has_keys() && (needs.flags & (kWrite | kWide | kRunsCommands)) == 0) return true;
+  if (!NeedsLocks(request, needs)) return true;
   PartitionSet wanted;
   std::array<uint64_t, kMaxPrefetchedKeys> hashes;
   size_t count = 0;

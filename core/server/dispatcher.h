@@ -20,7 +20,8 @@ class Dispatcher {
   // The last two leave no trace, and the same request must be run again.
   enum class Outcome : uint8_t { kDone, kTryLater, kAwaitsPages };
 
-  explicit Dispatcher(Worker& worker);
+  // One that `stands_in` serves the worker's other connections while a long command has its store.
+  Dispatcher(Worker& worker, Transaction& transaction, bool stands_in);
 
   // Looks up a request's command and hashes its first key.
   [[gnu::always_inline]] Request Prepare(Argv argv) const {
@@ -43,6 +44,8 @@ class Dispatcher {
   // For EXEC and scripts: runs a valid command inside the current transaction, and writes its reply
   // or its error. It fails only if the whole transaction is over a quota, and so will be undone.
   Status RunNested(Session& session, const Request& request, Origin origin, Reply& reply);
+  // The error for a command with these flags, if memory or the disk was full when this batch began.
+  Status CheckRoom(CommandFlags flags);
   // With its locks or the token held. False if it would block again.
   bool RunBlocked(const BlockedCommand& blocked, Reply& reply);
 
@@ -80,7 +83,8 @@ class Dispatcher {
                    Status committed, Reply::Mark start, Reply& reply);
 
   WriteGate Gate();
-  Status CheckRoom(CommandFlags flags);
+  bool MustWait(Session& session, const Request& request, const Needs& needs);
+  static bool NeedsLocks(const Request& request, const Needs& needs);
   bool Lock(Session& session, const Request& request, const Needs& needs);
   bool LockSeveral(Session& session, const Request& request, const Needs& needs);
   Status Charge(int64_t writes);
@@ -99,6 +103,7 @@ class Dispatcher {
   const CommandTable& commands_;
   Transaction& transaction_;
   const CommandInfo* const exec_;
+  const bool stands_in_;
 
   // For the batch in progress.
   std::optional<WriteGate> gate_;

@@ -36,6 +36,10 @@ class Feature {
 
   // Before a valid command of a session in Mode::kGuarded runs or is queued.
   virtual Status Permit(Session&, const Request&, Origin) { return {}; }
+  // For every valid command, while some feature has asked the server to screen them. The first may
+  // refuse it, and the second may keep it waiting. `flags` are, for EXEC, those of all its commands.
+  virtual Status Screen(Session&, const Request&) { return {}; }
+  virtual bool Holds(Session&, const Request&, CommandFlags /*flags*/) { return false; }
   // After a command of a session in Mode::kObserved, or of any while the server is observed. The
   // command's locks are still held.
   virtual void Observe(Session&, const Request&, Origin, const Status&) {}

@@ -85,7 +85,11 @@ class Server final : private EngineListener {
   // While any feature has asked, all of them observe every command.
   void AddObserver(int change) { observers_ += change; }
   bool observed() const { return observers_.load(std::memory_order_relaxed) > 0; }
-  bool screens_commands() const { return loading() || observed(); }
+  // While any feature has asked, every command passes all of their Screen() and Holds().
+  void AddScreen(int change) { screens_ += change; }
+  bool screens_commands() const {
+    return loading() || observed() || screens_.load(std::memory_order_relaxed) > 0;
+  }
 
   std::shared_ptr<const Config> config() const;
   uint64_t config_generation() const { return config_generation_.load(std::memory_order_acquire); }
@@ -117,6 +121,7 @@ class Server final : private EngineListener {
   alignas(64) std::atomic<uint64_t> config_generation_ = 1;
   std::atomic<bool> loading_ = true;
   std::atomic<int> observers_ = 0;
+  std::atomic<int> screens_ = 0;
 };
 
 }  // namespace cairn

@@ -34,7 +34,10 @@ Worker::Worker(Server& server, size_t index, io::Loop& loop)
       transaction_(server.engine().MakeTransaction(index)),
       config_(server.config()),
       stats_(server.commands().all().size()),
-      dispatcher_(*this),
+      dispatcher_(*this, *transaction_, /*stands_in=*/false),
+      stand_in_transaction_(transaction_->store(), index, nullptr, /*shared=*/true),
+      stand_in_dispatcher_(*this, stand_in_transaction_, /*stands_in=*/true),
+      active_transaction_(transaction_.get()),
       blocking_(*this),
       workplace_{*transaction_, &loop, [this] { dispatcher_.FinishBackgroundWork(); }},
       jobs_(server.engine().MakeJobs(index)) {}
@@ -52,7 +55,7 @@ void Worker::Accept(io::Socket socket) {
   client->descriptor = socket.descriptor();
   client->peer = socket.Peer();
   client->local = socket.Local();
-  client->connected_millis = transaction_->now();
+  client->connected_millis = transaction().now();
   const bool exposed = config().protected_mode && client->peer.kind == io::Endpoint::Kind::kRemote &&
                        server_.authenticator().IsOpen();
   if (exposed || stopping_ || !server_.clients().Add(client, config().max_clients)) {
@@ -80,8 +83,8 @@ Connection* Worker::Find(ClientId id) const {
 }
 
 void Worker::BeginWork() {
-  transaction_->SetTime(clock_.UnixMillis());
-  transaction_->journal().set_acknowledged(acknowledged());
+  transaction().SetTime(clock_.UnixMillis());
+  transaction().journal().set_acknowledged(acknowledged());
   RefreshConfig();
 }
 
@@ -138,10 +141,8 @@ void Worker::WakeForJobs() {
 void Worker::Turn() {
   ++turn_;
   loop_.Turn(sleep_);
-  RunListed(parked_, &Connection::parked);
   const io::Duration now = clock_.Steady();
-  blocking_.ExpireTimeouts(now);
-  RunListed(scheduled_, &Connection::scheduled);
+  RunWaiting(now);
   bool committed = CommitAndRelease();
 
   if (!server_.loading() && !stopping_) {
@@ -161,14 +162,35 @@ void Worker::Turn() {
   sleep_ = committed ? TimeToSleep(now) : io::Duration::zero();
 }
 
-void Worker::RunListed(std::vector<Connection*>& list, bool Connection::*listed) {
+void Worker::TurnWhileBusy() {
+  DCHECK(active_dispatcher_ == &dispatcher_);
+  active_transaction_ = &stand_in_transaction_;
+  active_dispatcher_ = &stand_in_dispatcher_;
+  ++turn_;
+  loop_.Turn(io::Duration::zero());
+  RunWaiting(clock_.Steady());
+  CommitAndRelease();
+  if (log_ != nullptr && index_ == 0) log_->Tick(loop_);
+  loop_.Submit();
+  active_transaction_ = transaction_.get();
+  active_dispatcher_ = &dispatcher_;
+}
+
+void Worker::RunWaiting(io::Duration now) {
+  Drain(parked_, &Connection::parked, &Connection::Run);
+  blocking_.ExpireTimeouts(now);
+  Drain(scheduled_, &Connection::scheduled, &Connection::Run);
+}
+
+void Worker::Drain(std::vector<Connection*>& list, bool Connection::*listed, void (Connection::*action)()) {
   if (list.empty()) return;
-  running_.swap(list);
-  for (Connection* connection : running_) {
+  std::vector<Connection*> taken = std::exchange(list, std::move(spare_list_));
+  for (Connection* connection : taken) {
     connection->*listed = false;
-    connection->Run();
+    (connection->*action)();
   }
-  running_.clear();
+  taken.clear();
+  spare_list_ = std::move(taken);
 }
 
 bool Worker::CommitAndRelease() {
@@ -181,12 +203,7 @@ bool Worker::CommitAndRelease() {
   released_group_ = acknowledged;
   if (acknowledged >= earliest_held_group_) {
     earliest_held_group_ = std::numeric_limits<GroupNumber>::max();
-    running_.swap(held_);
-    for (Connection* connection : running_) {
-      connection->held = false;
-      connection->Flush();
-    }
-    running_.clear();
+    Drain(held_, &Connection::held, &Connection::Flush);
   }
   return committed;
 }

@@ -25,6 +25,9 @@ class Worker {
   ~Worker();
 
   void Turn();
+  // For a long command to call about once a millisecond. Keeps the log moving, and serves the other
+  // connections' commands that need no lock.
+  void TurnWhileBusy();
   // Stops running commands. Turns go on until has_drained(), so that held replies still leave.
   void Stop() { stopping_ = true; }
   bool has_drained() const;
@@ -44,9 +47,9 @@ class Worker {
   size_t index() const { return index_; }
   const io::Clock& clock() const { return clock_; }
   const Config& config() const { return *config_; }
-  Transaction& transaction() const { return *transaction_; }
+  Transaction& transaction() const { return *active_transaction_; }
   Workplace& workplace() { return workplace_; }
-  Dispatcher& dispatcher() { return dispatcher_; }
+  Dispatcher& dispatcher() { return *active_dispatcher_; }
   Blocking& blocking() { return blocking_; }
   OutputPool& outputs() { return outputs_; }
   uint64_t turn() const { return turn_; }
@@ -71,7 +74,8 @@ class Worker {
 
  private:
   void Adopt(io::Socket socket, std::shared_ptr<Client> client);
-  void RunListed(std::vector<Connection*>& list, bool Connection::*listed);
+  void Drain(std::vector<Connection*>& list, bool Connection::*listed, void (Connection::*action)());
+  void RunWaiting(io::Duration now);
   bool CommitAndRelease();
   void Tick();
   void StepJobs(io::Duration slice);
@@ -89,6 +93,10 @@ class Worker {
   uint64_t config_generation_ = 0;
   WorkerStats stats_;
   Dispatcher dispatcher_;
+  Transaction stand_in_transaction_;
+  Dispatcher stand_in_dispatcher_;
+  Transaction* active_transaction_;
+  Dispatcher* active_dispatcher_ = &dispatcher_;
   Blocking blocking_;
   Workplace workplace_;
   OutputPool outputs_;
@@ -99,7 +107,7 @@ class Worker {
   std::vector<Connection*> parked_;
   std::vector<Connection*> held_;
   std::vector<Connection*> released_;
-  std::vector<Connection*> running_;  // The list that is being worked through.
+  std::vector<Connection*> spare_list_;
 
   uint64_t turn_ = 0;
   io::Duration sleep_{};
