@@ -154,7 +154,7 @@ Result<std::optional<Collection>> FirstToPop(std::span<const std::string_view> n
   if (timeout_millis)
     store.OfferToBlock({.keys = names, .type = Type::kSortedSet, .timeout_millis = *timeout_millis});
   reply.NullArray();
-  return std::optional<Collection>();
+  return std::nullopt;
 }
 
 template <End kEnd>

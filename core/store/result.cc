@@ -8,7 +8,9 @@ std::string& Error::formatted() {
 }
 
 Error Error::VFormat(fmt::string_view format, fmt::format_args values) {
-  formatted() = fmt::vformat(format, values);
+  std::string& text = formatted() = fmt::vformat(format, values);
+  // As in Redis, line breaks that a quoted argument leaves at the end are dropped.
+  text.erase(text.find_last_not_of("\r\n") + 1);
   return {Unchecked(), nullptr};
 }
 

@@ -53,8 +53,8 @@ class [[nodiscard]] Result {
  public:
   template <typename U = T>
   requires std::is_convertible_v<U, T> Result(U&& value)
-      : value_(std::forward<U>(value)) {}  // NOLINT: returned implicitly.
-  Result(Error error) : status_(error) {}  // NOLINT: returned implicitly.
+      : value_(std::in_place, std::forward<U>(value)) {}  // NOLINT: returned implicitly.
+  Result(Error error) : status_(error) {}                 // NOLINT: returned implicitly.
 
   bool ok() const { return value_.has_value(); }
   Error error() const { return status_.error(); }
