@@ -12,6 +12,10 @@ pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)
 pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
+# Neither definition has any effect on 64-bit Linux, and either would spoil the precompiled headers.
+set_property(TARGET PkgConfig::hiredis APPEND PROPERTY INTERFACE_COMPILE_OPTIONS -U_FILE_OFFSET_BITS)
+set_property(TARGET ${GFLAGS_TARGET} PROPERTY INTERFACE_COMPILE_DEFINITIONS "")
+
 if(CAIRN_TESTS)
   find_package(GTest REQUIRED)
 endif()

@@ -43,7 +43,7 @@ Dispatcher::Dispatcher(Worker& worker, Transaction& transaction, bool stands_in)
   if (command.run.on_data() != nullptr) [[likely]] {
     return command.run.on_data()(command.ArgsOf(request.argv), transaction_, reply);
   }
-  if (command.run.on_session() == nullptr) {
+  if (command.run.on_session() == nullptr || session == nullptr) {
     ReplyWithHelp(*command.parent, reply);
     return {};
   }
