@@ -1,3 +1,5 @@
 add_subdirectory(bench)
 add_subdirectory(pages)
+add_subdirectory(server)
+add_subdirectory(support)
 add_subdirectory(types)

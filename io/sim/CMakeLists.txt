@@ -1,0 +1,1 @@
+cairn_layer(cairn_io_sim cairn_io)
