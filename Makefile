@@ -1,12 +1,12 @@
 BUILD ?= build
 PACKAGES := g++ cmake ninja-build pkg-config libabsl-dev libfast-float-dev libfmt-dev libgflags-dev \
 	libgmock-dev libgoogle-glog-dev libgtest-dev libhiredis-dev libjemalloc-dev liblz4-dev \
-	liburing-dev libxxhash-dev python3
+	libssl-dev liburing-dev libxxhash-dev python3
 
 .PHONY: build run test bench bench-quick configure clean
 
 build: configure
-	cmake --build $(BUILD) --target cairn-server cairn-bench
+	cmake --build $(BUILD) --target cairn-server cairn-admin cairn-bench cairn-scaling-bench
 
 run: build
 	$(BUILD)/cairn-server --dir data $(ARGS)

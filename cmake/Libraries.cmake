@@ -4,6 +4,7 @@ find_package(absl REQUIRED)
 find_package(FastFloat REQUIRED)
 find_package(fmt REQUIRED)
 find_package(gflags REQUIRED)
+find_package(OpenSSL REQUIRED)
 
 pkg_check_modules(glog REQUIRED IMPORTED_TARGET libglog)
 pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)

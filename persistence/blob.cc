@@ -50,6 +50,7 @@ absl::Status BlobRead::Damage(size_t payload_offset) const {
 }
 
 absl::StatusOr<size_t> BlobRead::Finish(size_t bytes_read) {
+  if (!segment_) return absl::DataLossError("its segment is missing");
   size_t start = 0;
   size_t end = buffer_.size();
   if (!in_memory_) {

@@ -29,6 +29,9 @@ class BlobRead {
   // For a blob that has not been written yet.
   BlobRead(SegmentPtr segment, std::string_view encoded);
 
+  // One that can only fail.
+  static BlobRead OfMissingSegment() { return {nullptr, std::string_view()}; }
+
   bool needs_io() const { return !in_memory_; }
   io::File& file() const { return *segment_->file; }
   uint64_t offset() const { return Segment::FileOffset(address_.offset() / kBlockPayload); }

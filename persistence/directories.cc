@@ -6,31 +6,13 @@
 #include <optional>
 
 #include "io/try.h"
+#include "io/whole_file.h"
 
 namespace cairn::persistence {
 namespace {
 
 constexpr std::string_view kManifestName = "/manifest";
 constexpr std::string_view kMemberName = "/member";
-
-absl::StatusOr<std::optional<std::string>> ReadIfPresent(io::FileSystem& files, const std::string& path) {
-  auto opened = files.Open(path, io::OpenMode::kReadOnly, io::Caching::kBuffered);
-  if (absl::IsNotFound(opened.status())) return std::nullopt;
-  const auto file = TRY(opened);
-  std::string bytes(TRY(file->Size()), '\0');
-  bytes.resize(TRY(file->Read(0, bytes)));
-  return bytes;
-}
-
-absl::Status Replace(io::FileSystem& files, const std::string& directory, std::string_view name,
-                     std::string_view bytes) {
-  const std::string path = directory + std::string(name);
-  const auto file = TRY(files.Open(path + ".new", io::OpenMode::kCreate, io::Caching::kBuffered));
-  TRY(file->Write(0, bytes));
-  TRY(file->Sync());
-  TRY(files.Rename(path + ".new", path));
-  return files.SyncDirectory(directory);
-}
 
 std::string MemberText(uint64_t store_id, uint64_t place) {
   return fmt::format("cairn format {} store {:016x} directory {}\n", kFormatVersion, store_id, place + 1);
@@ -40,12 +22,13 @@ std::string MemberText(uint64_t store_id, uint64_t place) {
 
 absl::StatusOr<std::unique_ptr<Directories>> Directories::Open(io::FileSystem& files,
                                                                const std::vector<std::string>& paths,
-                                                               uint64_t new_store_id) {
+                                                               uint64_t new_store_id,
+                                                               const DamageReport& despite) {
   std::unique_ptr<Directories> self(new Directories(files));
   const bool may_create = new_store_id != 0;
   bool found = false;
   for (const std::string& path : paths) {
-    if (may_create) TRY(files.MakeDirectory(path));
+    TRY(may_create ? files.MakeDirectory(path) : files.List(path).status());
     auto lock = files.Lock(path + "/lock");
     if (absl::IsUnavailable(lock.status())) {
       return absl::UnavailableError(fmt::format("{} is in use by another Cairn, or is listed twice", path));
@@ -54,13 +37,17 @@ absl::StatusOr<std::unique_ptr<Directories>> Directories::Open(io::FileSystem& f
     self->paths_.push_back(path);
 
     const std::string manifest_path = path + std::string(kManifestName);
-    const auto bytes = TRY(ReadIfPresent(files, manifest_path));
+    const auto bytes = TRY(io::ReadIfPresent(files, manifest_path));
     if (!bytes) continue;
     if (std::exchange(found, true)) {
       return absl::FailedPreconditionError(
           fmt::format("{} and {} hold different stores", self->paths_.front(), path));
     }
     auto manifest = Manifest::Decode(*bytes);
+    if (absl::IsDataLoss(manifest.status()) && despite) {
+      despite(absl::DataLossError(manifest_path + " is damaged"));
+      manifest = Manifest::DecodeSpare(*bytes);
+    }
     if (!manifest.ok()) {
       return absl::Status(manifest.status().code(),
                           fmt::format("{} {}", manifest_path, std::string(manifest.status().message())));
@@ -76,7 +63,7 @@ absl::StatusOr<std::unique_ptr<Directories>> Directories::Open(io::FileSystem& f
 absl::Status Directories::Create(uint64_t store_id) {
   bool used = !TRY(ListSegments()).empty();
   for (const std::string& path : paths_)
-    used |= TRY(ReadIfPresent(files_, path + std::string(kMemberName))).has_value();
+    used |= TRY(io::ReadIfPresent(files_, path + std::string(kMemberName))).has_value();
   if (used) return absl::DataLossError("there are Cairn's files but no manifest: is a directory missing?");
   if (store_id == 0) return absl::NotFoundError(fmt::format("{} holds no Cairn store", paths_.front()));
   return Save({.store_id = store_id});
@@ -87,7 +74,7 @@ absl::Status Directories::CheckMembers(bool may_add) {
   ordered.front() = paths_.front();
   std::vector<std::string> added;
   for (size_t i = 1; i < paths_.size(); ++i) {
-    const auto text = TRY(ReadIfPresent(files_, paths_[i] + std::string(kMemberName)));
+    const auto text = TRY(io::ReadIfPresent(files_, paths_[i] + std::string(kMemberName)));
     if (!text) {
       added.push_back(paths_[i]);
       continue;
@@ -110,7 +97,8 @@ absl::Status Directories::CheckMembers(bool may_add) {
       return absl::FailedPreconditionError(fmt::format("{} is not a part of the store", added.back()));
     ordered[place] = std::move(added.back());
     added.pop_back();
-    TRY(Replace(files_, ordered[place], kMemberName, MemberText(manifest_.store_id, place)));
+    TRY(io::ReplaceFile(files_, ordered[place] + std::string(kMemberName),
+                        MemberText(manifest_.store_id, place)));
   }
   paths_ = std::move(ordered);
   if (!may_add || manifest_.directories == paths_.size()) return absl::OkStatus();
@@ -130,7 +118,7 @@ absl::StatusOr<std::map<SegmentName, std::string>> Directories::ListSegments() c
 }
 
 absl::Status Directories::Save(Manifest manifest) {
-  TRY(Replace(files_, paths_.front(), kManifestName, manifest.Encode()));
+  TRY(io::ReplaceFile(files_, paths_.front() + std::string(kManifestName), manifest.Encode()));
   manifest_ = std::move(manifest);
   return absl::OkStatus();
 }

@@ -21,7 +21,8 @@ class Directories {
   // they hold none, creates one with the id `new_store_id`, or fails if that is 0.
   static absl::StatusOr<std::unique_ptr<Directories>> Open(io::FileSystem& files,
                                                            const std::vector<std::string>& paths,
-                                                           uint64_t new_store_id);
+                                                           uint64_t new_store_id,
+                                                           const DamageReport& despite = nullptr);
 
   io::FileSystem& files() const { return files_; }
   const std::vector<std::string>& paths() const { return paths_; }

@@ -14,20 +14,19 @@ constexpr uint64_t kBlocksPerRead = 128;
 }  // namespace
 
 LogReader::LogReader(io::FileSystem& files, std::vector<SegmentPtr> segments, LogPoint start,
-                     GroupNumber known_durable)
+                     GroupNumber known_durable, DamageReport despite)
     : files_(files),
       segments_(std::move(segments)),
       start_(start.group),
+      despite_(std::move(despite)),
       buffer_(kBlocksPerRead * kBlockSize),
       end_(start),
       known_durable_(known_durable) {}
 
 absl::StatusOr<std::optional<Group>> LogReader::Next() {
   while (complete_.empty() && segment_index_ < segments_.size()) TRY(ReadSome());
-  if (complete_.empty()) {
-    TRY(CheckEnd());
-    return std::nullopt;
-  }
+  if (complete_.empty()) TRY(CheckEnd());
+  if (complete_.empty()) return std::nullopt;
   std::optional<Group> group = std::move(complete_.front());
   complete_.pop_front();
   return group;
@@ -95,7 +94,10 @@ absl::Status LogReader::Complete(const Segment& segment) {
   Group group = *std::move(partial_);
   partial_.reset();
   const LogPoint& point = group.header.point;
-  if (point.group > end_.group + 1) return absl::OkStatus();  // Beyond a gap.
+  if (point.group > end_.group + 1) {
+    if (despite_) CrossGaps(beyond_gap_.emplace_back(std::move(group)).header.durable);
+    return absl::OkStatus();
+  }
 
   if (point.group > start_) {
     if (point.group <= end_.group || group.header.previous_run != end_.run) {
@@ -103,6 +105,7 @@ absl::Status LogReader::Complete(const Segment& segment) {
           fmt::format("group {} in {} does not follow the log before it", point.group, segment.path()));
     }
     end_ = point;
+    beyond_gap_.clear();  // They were the torn tail of an earlier run.
     complete_.push_back(std::move(group));
   }
   end_segment_ = segment.name.number;
@@ -110,15 +113,41 @@ absl::Status LogReader::Complete(const Segment& segment) {
   return absl::OkStatus();
 }
 
-absl::Status LogReader::CheckEnd() const {
-  if (last_segment_is_used_) {
+void LogReader::CrossGaps(GroupNumber durable) {
+  if (beyond_gap_.empty()) return;
+  for (; !beyond_gap_.empty(); beyond_gap_.pop_front()) {
+    const LogPoint& point = beyond_gap_.front().header.point;
+    if (point.group <= end_.group) continue;
+    if (point.group > end_.group + 1) {
+      if (durable <= end_.group) return;
+      despite_(Loss(point.group - 1));
+    }
+    end_ = point;
+    complete_.push_back(std::move(beyond_gap_.front()));
+  }
+  first_gap_ = absl::OkStatus();
+}
+
+absl::Status LogReader::Loss(GroupNumber durable) const {
+  return absl::DataLossError(fmt::format(
+      "{}: the log can be read up to group {}, but group {} was durable",
+      first_gap_.ok() ? "the log has a gap" : std::string(first_gap_.message()), end_.group, durable));
+}
+
+absl::Status LogReader::CheckEnd() {
+  if (despite_) CrossGaps(known_durable_);
+  absl::Status status;
+  if (std::exchange(last_segment_is_used_, false)) {
     // The writer uses a segment only once the next exists.
     const SegmentName next{SegmentKind::kLog, segments_.back()->name.number + 1};
-    return absl::DataLossError(fmt::format("the segment {} is missing", next.ToString()));
+    status = absl::DataLossError(fmt::format("the segment {} is missing", next.ToString()));
+  } else if (known_durable_ > end_.group) {
+    status = Loss(known_durable_);
   }
-  if (known_durable_ <= end_.group) return absl::OkStatus();
-  return absl::DataLossError(fmt::format("{}: the log can be read up to group {}, but group {} was durable",
-                                         std::string(first_gap_.message()), end_.group, known_durable_));
+  if (status.ok() || !despite_) return status;
+  despite_(status);
+  known_durable_ = 0;
+  return absl::OkStatus();
 }
 
 }  // namespace cairn::persistence

@@ -18,9 +18,9 @@ namespace cairn::persistence {
 
 class LogReader {
  public:
-  // Reads the groups after `start` from consecutive segments.
+  // Reads the groups after `start` from consecutive segments. Given a report, it goes on past lost groups.
   LogReader(io::FileSystem& files, std::vector<SegmentPtr> segments, LogPoint start,
-            GroupNumber known_durable);
+            GroupNumber known_durable, DamageReport despite = nullptr);
 
   // Nothing at the end of the log; kDataLoss, saying where, if durable groups are lost.
   absl::StatusOr<std::optional<Group>> Next();
@@ -36,11 +36,15 @@ class LogReader {
   // Adds bytes of the block to the group being read, and returns how many belong to it.
   absl::StatusOr<size_t> Extend(std::string_view bytes, const Segment& segment, uint64_t segment_offset);
   absl::Status Complete(const Segment& segment);
-  absl::Status CheckEnd() const;
+  absl::Status CheckEnd();
+  absl::Status Loss(GroupNumber durable) const;
+  // With a report: accepts that groups are lost, and goes on with those that were read beyond them.
+  void CrossGaps(GroupNumber durable);
 
   io::FileSystem& files_;
   const std::vector<SegmentPtr> segments_;
   const GroupNumber start_;
+  const DamageReport despite_;
 
   size_t segment_index_ = 0;
   uint64_t next_block_ = 0;
@@ -50,6 +54,7 @@ class LogReader {
 
   std::optional<Group> partial_;
   std::deque<Group> complete_;
+  std::deque<Group> beyond_gap_;  // Kept only with a report.
   LogPoint end_;
   uint64_t end_segment_ = 0;
   GroupNumber known_durable_;

@@ -32,10 +32,21 @@ std::string Manifest::Encode() const {
     put(use.live_bytes);
   }
   put(XXH3_64bits(bytes.data(), bytes.size()));
-  return bytes;
+  return bytes + bytes;
 }
 
 absl::StatusOr<Manifest> Manifest::Decode(std::string_view bytes) {
+  if (bytes.substr(0, bytes.size() / 2) != bytes.substr(bytes.size() / 2))
+    return absl::DataLossError("is damaged");
+  return DecodeCopy(bytes.substr(bytes.size() / 2));
+}
+
+absl::StatusOr<Manifest> Manifest::DecodeSpare(std::string_view bytes) {
+  absl::StatusOr<Manifest> first = DecodeCopy(bytes.substr(0, bytes.size() / 2));
+  return first.ok() ? first : DecodeCopy(bytes.substr(bytes.size() / 2));
+}
+
+absl::StatusOr<Manifest> Manifest::DecodeCopy(std::string_view bytes) {
   const size_t checked = bytes.size() - sizeof(uint64_t);
   if (!bytes.starts_with(kMagic) ||
       io::Load<uint64_t>(&bytes[checked]) != XXH3_64bits(bytes.data(), checked)) {

@@ -40,8 +40,13 @@ struct Manifest {
   GroupNumber known_durable = 0;  // The mark of a clean stop: a log that ends sooner is damaged.
   Checkpoint checkpoint;
 
+  // It is written twice over. The second copy is for salvage.
   std::string Encode() const;
   static absl::StatusOr<Manifest> Decode(std::string_view bytes);
+  static absl::StatusOr<Manifest> DecodeSpare(std::string_view bytes);
+
+ private:
+  static absl::StatusOr<Manifest> DecodeCopy(std::string_view bytes);
 };
 
 }  // namespace cairn::persistence

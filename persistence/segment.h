@@ -5,6 +5,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,6 +17,9 @@
 #include "persistence/block.h"
 
 namespace cairn::persistence {
+
+// Given to what reads a store in order to save it. It is told of damage, which is then passed over.
+using DamageReport = std::function<void(const absl::Status&)>;
 
 enum class SegmentKind : uint8_t {
   kLog,    // Groups. Their numbers have no gaps.

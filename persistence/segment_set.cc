@@ -43,7 +43,8 @@ SegmentSet::SegmentSet(Directories& directories, uint64_t min_bytes, uint64_t se
       min_bytes_(std::min(std::bit_ceil(min_bytes), kMaxSegmentBytes)),
       random_(seed) {}
 
-absl::Status SegmentSet::Load(io::OpenMode mode) {
+absl::Status SegmentSet::Load(const DamageReport& despite) {
+  const io::OpenMode mode = despite ? io::OpenMode::kReadOnly : io::OpenMode::kReadWrite;
   const Checkpoint& checkpoint = directories_.manifest().checkpoint;
   auto found = TRY(directories_.ListSegments());
   std::map<SegmentName, uint64_t> needed;
@@ -59,8 +60,13 @@ absl::Status SegmentSet::Load(io::OpenMode mode) {
   }
   for (const auto& [name, live_bytes] : needed) {
     const auto file = found.extract(name);
-    if (!file) return absl::DataLossError(fmt::format("the segment {} is missing", name.ToString()));
-    const SegmentPtr segment = TRY(Segment::Open(files_, file.mapped(), name, store_id_, mode));
+    auto opened = file ? Segment::Open(files_, file.mapped(), name, store_id_, mode)
+                       : absl::DataLossError(fmt::format("the segment {} is missing", name.ToString()));
+    if (!opened.ok() && despite) {
+      despite(opened.status());
+      continue;
+    }
+    const SegmentPtr segment = TRY(opened);
     segment->live_bytes = live_bytes;
     segment->settled = name.kind != SegmentKind::kLog || name.number < checkpoint.first_log;
     Add(segment);

@@ -32,8 +32,9 @@ class SegmentSet {
   // Segments start at `min_bytes` and grow with the store, which keeps their number near a thousand.
   SegmentSet(Directories& directories, uint64_t min_bytes, uint64_t seed);
 
-  // Opens what the manifest needs. Unless it only reads, it deletes the files that a crash left over.
-  absl::Status Load(io::OpenMode mode);
+  // Opens what the manifest needs, and deletes the files that a crash left over. Given a report, it
+  // only reads, and goes on without the segments that it cannot open.
+  absl::Status Load(const DamageReport& despite = nullptr);
 
   SegmentPtr Find(SegmentId id) const;
   // In order of kind and number.

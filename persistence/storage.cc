@@ -22,10 +22,12 @@ uint64_t Derive(uint64_t seed, Purpose purpose) {
 
 absl::StatusOr<std::unique_ptr<Storage>> Storage::Open(const Environment& environment,
                                                        const StorageOptions& options, LogListener& listener) {
-  auto directories = TRY(
-      Directories::Open(environment.files, options.directories, Derive(environment.seed, Purpose::kStoreId)));
+  auto directories =
+      TRY(Directories::Open(environment.files, options.directories,
+                            options.read_only_despite ? 0 : Derive(environment.seed, Purpose::kStoreId),
+                            options.read_only_despite));
   std::unique_ptr<Storage> storage(new Storage(environment, options, std::move(directories), listener));
-  TRY(storage->segments_.Load(io::OpenMode::kReadWrite));
+  TRY(storage->segments_.Load(options.read_only_despite));
   return storage;
 }
 
@@ -54,9 +56,9 @@ void Storage::StopThreads() {
   segment_thread_.reset();
 }
 
-LogReader Storage::ReadLog() const {
+LogReader Storage::ReadLog(DamageReport despite) const {
   return {environment_.files, segments_.LogFrom(opened_checkpoint_.first_log), opened_checkpoint_.point,
-          directories_->manifest().known_durable};
+          directories_->manifest().known_durable, std::move(despite)};
 }
 
 absl::Status Storage::StartLog(const LogReader& finished) {
@@ -97,7 +99,7 @@ absl::Status Storage::Close() {
 
 BlobRead Storage::StartRead(Address address) const {
   SegmentPtr segment = segments_.Find(address.segment());
-  CHECK(segment) << "an address outlived segment " << address.segment();
+  if (!segment) return BlobRead::OfMissingSegment();
   if (segment->name.kind == SegmentKind::kPages) {
     if (std::optional<BlobRead> read = pages_.Unwritten(address)) return *std::move(read);
   }

@@ -33,6 +33,8 @@ struct StorageOptions {
   SyncPolicy sync = SyncPolicy::kAlways;
   uint64_t min_segment_bytes = 8 << 20;
   size_t lanes = 1;
+  // If set, the store is only read, as far as it can be.
+  DamageReport read_only_despite;
 };
 
 // A checkpoint between its cut and its commit.
@@ -56,7 +58,7 @@ class Storage {
 
   // The checkpoint that Open() found, and a reader of the log after it.
   const Checkpoint& opened_checkpoint() const { return opened_checkpoint_; }
-  LogReader ReadLog() const;
+  LogReader ReadLog(DamageReport despite = nullptr) const;
   // The latest one's chunks. On the blob thread.
   const std::vector<Address>& checkpoint_chunks() const { return directories_->manifest().checkpoint.chunks; }
   // Syncs what the reader read and begins a new run after it. Blocks.

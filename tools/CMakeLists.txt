@@ -1,2 +1,4 @@
 add_subdirectory(bench)
 add_subdirectory(server)
+add_subdirectory(admin)
+add_subdirectory(scaling)

@@ -71,6 +71,7 @@ class Engine final : private persistence::LogListener {
 
   Store& store() { return store_; }
   const io::Clock& clock() const { return environment_.clock; }
+  io::FileSystem& files() const { return environment_.files; }
   // All three are null when the data lives in memory only.
   persistence::Storage* storage() { return storage_.get(); }
   persistence::LogWriter* log() { return storage_ ? &storage_->log() : nullptr; }
@@ -87,12 +88,13 @@ class Engine final : private persistence::LogListener {
   WriteGate Gate(Workplace& place, uint64_t bytes);
   // Lets go of values until the data fits in memory. Returns false if the jobs should go on with it.
   bool MakeRoom(Workplace& place);
+  // The same, for a thread that has the store to itself. Blocks.
+  void FitInMemory(Transaction& transaction);
   EngineStats stats() const;
 
  private:
   Engine(const persistence::Environment& environment, const EngineOptions& options, EngineListener& listener);
 
-  void FitInMemory(Transaction& transaction);
   void OnLogProgress() override;
   void OnValuePlaced(const persistence::PlacedValue& value) override;
   void OnDiskFailure(const absl::Status& status) override { listener_.OnDiskFailure(status); }

@@ -31,7 +31,11 @@ struct Part {
 
 class Replayer {
  public:
-  Replayer(Store& store, persistence::Storage& storage, const persistence::Environment& environment);
+  Replayer(Store& store, persistence::Storage& storage, const persistence::Environment& environment,
+           DamageTolerance* tolerance);
+
+  // From here on, a change to a key that is older than the next group may build on a lost one.
+  void NoteLostGroups(Version before) { doubtful_until_ = before; }
 
   void Add(Part part, size_t bytes) {
     parts_.push_back(std::move(part));
@@ -59,18 +63,22 @@ class Replayer {
   absl::Status OnEveryThread(const std::function<absl::Status(size_t index)>& work);
   absl::Status DecodeShare(size_t index, bool for_one_thread);
   absl::Status ReadChunk(Part& part);
+  absl::Status ApplyOne(Transaction& transaction, const HashedRecord& change);
   absl::Status ApplyAll(Transaction& transaction, const std::vector<HashedRecord>& records);
 
   Store& store_;
   persistence::Storage& storage_;
+  DamageTolerance* const tolerance_;
+  Version doubtful_until_ = 0;
   std::deque<Thread> threads_;
   std::vector<Part> parts_;
   size_t batch_bytes_ = 0;
   std::atomic<uint64_t> chunk_bytes_ = 0;
 };
 
-Replayer::Replayer(Store& store, persistence::Storage& storage, const persistence::Environment& environment)
-    : store_(store), storage_(storage) {
+Replayer::Replayer(Store& store, persistence::Storage& storage, const persistence::Environment& environment,
+                   DamageTolerance* tolerance)
+    : store_(store), storage_(storage), tolerance_(tolerance) {
   for (size_t index = 0; index < store.workers(); ++index) {
     Thread& thread = threads_.emplace_back(store, index, storage);
     thread.transaction.SetTime(environment.clock.UnixMillis());
@@ -127,7 +135,13 @@ absl::Status Replayer::DecodeShare(size_t index, bool for_one_thread) {
       return absl::DataLossError(
           fmt::format("group {} holds an unknown record", part.group.header.point.group));
     }
-    if (part.group.bytes.empty()) TRY(ReadChunk(part));
+    if (const absl::Status read = part.group.bytes.empty() ? ReadChunk(part) : absl::OkStatus(); !read.ok()) {
+      if (tolerance_ == nullptr) return read;
+      tolerance_->OnDamage(absl::DataLossError(
+          fmt::format("{}: the keys in one part of the checkpoint are lost, with their names",
+                      std::string(read.message()))));
+      continue;
+    }
     persistence::RecordReader reader(part.group.bytes.view());
     while (reader.Next()) add(reader.record());
     if (!reader.ok()) return absl::DataLossError("the checkpoint holds an unknown record");
@@ -142,6 +156,21 @@ absl::Status Replayer::ReadChunk(Part& part) {
   part.group.bytes.Commit(bytes + length);
   chunk_bytes_ += length;
   return read.CopyTo(bytes);
+}
+
+absl::Status Replayer::ApplyOne(Transaction& transaction, const HashedRecord& change) {
+  const Record& record = change.record;
+  if (doubtful_until_ != 0 && record.op != Op::kPutValue && record.op != Op::kDelete) {
+    const Entry* const old = transaction.Locate(record.keyspace, {record.key, change.hash}).entry();
+    if (old != nullptr && old->version() <= doubtful_until_)
+      tolerance_->OnDoubtfulKey(record.keyspace, record.key);
+  }
+  try {
+    if (Apply(transaction, record, change.hash)) return absl::OkStatus();
+  } catch (const PageDamage& damage) {
+    return damage.status;
+  }
+  return absl::DataLossError(fmt::format("the change with version {} does not fit its key", record.version));
 }
 
 absl::Status Replayer::ApplyAll(Transaction& transaction, const std::vector<HashedRecord>& records) {
@@ -159,25 +188,20 @@ absl::Status Replayer::ApplyAll(Transaction& transaction, const std::vector<Hash
       keyspace->TableFor(far).PrefetchBucket(far);
       keyspace->TableFor(near).PrefetchEntry(near);
     }
-    try {
-      if (!Apply(transaction, record, records[i].hash)) {
-        return absl::DataLossError(
-            fmt::format("the change with version {} does not fit its key", record.version));
-      }
-    } catch (const PageDamage& damage) {
-      return damage.status;
-    }
+    const absl::Status applied = ApplyOne(transaction, records[i]);
+    if (!applied.ok() && tolerance_ == nullptr) return applied;
+    if (!applied.ok()) tolerance_->OnDoubtfulKey(record.keyspace, record.key);
     CHECK(transaction.Commit().ok());
   }
   transaction.TakeNews();
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::StatusOr<Recovered> Recover(Store& store, persistence::Storage& storage,
-                                  const persistence::Environment& environment, RecoveryProgress& progress,
-                                  const std::function<void(Transaction&)>& between_batches) {
+absl::StatusOr<Recovered> ReplayAll(Store& store, persistence::Storage& storage,
+                                    const persistence::Environment& environment, persistence::LogReader& log,
+                                    RecoveryProgress& progress,
+                                    const std::function<void(Transaction&)>& between_batches,
+                                    DamageTolerance* tolerance) {
   const persistence::Checkpoint& checkpoint = storage.opened_checkpoint();
   Recovered recovered{.checkpoint = {.unix_millis = checkpoint.unix_millis}};
   for (const Address chunk : checkpoint.chunks) recovered.checkpoint.index_bytes += chunk.size();
@@ -186,7 +210,7 @@ absl::StatusOr<Recovered> Recover(Store& store, persistence::Storage& storage,
   for (const auto& segment : storage.segments().LogFrom(checkpoint.first_log))
     progress.total_bytes += segment->file_size();
 
-  Replayer replayer(store, storage, environment);
+  Replayer replayer(store, storage, environment, tolerance);
   io::Duration told = environment.clock.Steady();
   const auto replay = [&]() -> absl::Status {
     TRY(replayer.Replay());
@@ -207,10 +231,14 @@ absl::StatusOr<Recovered> Recover(Store& store, persistence::Storage& storage,
   recovered.checkpoint.record_bytes = replayer.chunk_bytes();
   recovered.checkpoint.usage = store.usage();
 
-  persistence::LogReader log = storage.ReadLog();
-  while (true) {
+  for (persistence::LogPoint last = checkpoint.point;;) {
     std::optional<Group> group = TRY(log.Next());
     if (!group) break;
+    if (group->header.point.group != last.group + 1) {
+      TRY(replay());
+      replayer.NoteLostGroups(last.version);
+    }
+    last = group->header.point;
     const size_t bytes = group->bytes.size();
     recovered.log_bytes += bytes;
     replayer.Add({.group = *std::move(group)}, bytes);
@@ -218,6 +246,29 @@ absl::StatusOr<Recovered> Recover(Store& store, persistence::Storage& storage,
     if (replayer.full()) TRY(replay());
   }
   TRY(replay());
+  return recovered;
+}
+
+}  // namespace
+
+absl::Status ReplayDespiteDamage(Store& store, persistence::Storage& storage,
+                                 const persistence::Environment& environment, DamageTolerance& tolerance) {
+  persistence::LogReader log = storage.ReadLog([&](const absl::Status& what) {
+    tolerance.OnDamage(
+        absl::DataLossError(std::string(what.message()) + "; any key may lack a change from the lost part"));
+  });
+  RecoveryProgress progress;
+  return ReplayAll(
+             store, storage, environment, log, progress, [](Transaction&) {}, &tolerance)
+      .status();
+}
+
+absl::StatusOr<Recovered> Recover(Store& store, persistence::Storage& storage,
+                                  const persistence::Environment& environment, RecoveryProgress& progress,
+                                  const std::function<void(Transaction&)>& between_batches) {
+  persistence::LogReader log = storage.ReadLog();
+  const Recovered recovered =
+      TRY(ReplayAll(store, storage, environment, log, progress, between_batches, nullptr));
   TRY(storage.StartLog(log));
   store.RaiseClocks(storage.log().last_point().version);
   return recovered;

@@ -23,6 +23,21 @@ struct Recovered {
   uint64_t log_bytes = 0;  // Of the groups after it.
 };
 
+// For reading a store in order to save it.
+class DamageTolerance {
+ public:
+  virtual void OnDamage(const absl::Status& what) = 0;
+  // A change to this key built on something that is lost.
+  virtual void OnDoubtfulKey(KeyspaceId keyspace, std::string_view key) = 0;
+
+ protected:
+  ~DamageTolerance() = default;
+};
+
+// Replays all that can be read into a store with one worker, and writes nothing.
+absl::Status ReplayDespiteDamage(Store& store, persistence::Storage& storage,
+                                 const persistence::Environment& environment, DamageTolerance& tolerance);
+
 // Nothing else may use the store meanwhile. `between_batches` may, through the transaction that it
 // gets. On success the log is ready for new groups.
 absl::StatusOr<Recovered> Recover(Store& store, persistence::Storage& storage,

@@ -1,1 +1,1 @@
-cairn_layer(cairn_product cairn_server)
+cairn_layer(cairn_product cairn_tenancy)

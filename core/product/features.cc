@@ -1,9 +1,13 @@
 #include "core/product/features.h"
 
-#include "core/server/password.h"
+#include "core/tenancy/namespaces.h"
+#include "core/tenancy/users.h"
 
 namespace cairn {
 
-void AddFeatures(Server& server) { server.AddFeature<Password>(); }
+void AddFeatures(Server& server) {
+  server.AddFeature<Namespaces>();
+  server.AddFeature<Users>();
+}
 
 }  // namespace cairn

@@ -14,12 +14,16 @@ using namespace command_flag;
 constexpr Error kNoFiles(
     "ERR this server keeps no files: it was started with save \"\" and without appendonly yes");
 
+bool IsOperatorsBusiness(const Setting& setting) {
+  return setting.secret || setting.name == "dir" || setting.name == "unixsocket" || setting.name == "bind";
+}
+
 Status ConfigGet(Args args, Session& session, Reply& reply) {
   const std::shared_ptr<const Config> config = session.server().config();
   std::map<std::string_view, const Setting*> found;
   for (const std::string_view pattern : args.rest()) {
     for (const Setting& setting : Settings()) {
-      if (setting.secret && session.In(Mode::kConfined)) continue;
+      if (session.In(Mode::kConfined) && IsOperatorsBusiness(setting)) continue;
       for (const std::string_view name : {setting.name, setting.alias}) {
         if (!name.empty() && GlobMatches(pattern, name, LetterCase::kIgnored)) found[name] = &setting;
       }

@@ -24,6 +24,9 @@ struct Config {
   int64_t tcp_keepalive = 300;
   bool protected_mode = true;
   std::string password;
+  uint64_t password_changes = 0;  // Setting the same one again also takes effect.
+  std::string acl_file;
+  int64_t acl_log_length = 128;
   int64_t max_clients = 10000;
   int64_t most_clients = INT_MAX;  // That the limit on open files has room for.
   int64_t idle_timeout = 0;

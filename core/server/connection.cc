@@ -82,7 +82,7 @@ std::string_view Connection::Serve(std::string_view input) {
   session_.activity.last_active_millis = transaction.now();
 
   serving_ = true;
-  while (share_ > 0 && ServeBatch(input, *scratch, reply)) {
+  while (share_ > 0 && !session_.closing && ServeBatch(input, *scratch, reply)) {
   }
   serving_ = false;
 

@@ -22,6 +22,16 @@ Error Damaged(const PageDamage& damage) {
   return Error("IOERR the stored value cannot be read; see the server's log");
 }
 
+bool NeedsPermit(const Session& session, const Request& request) {
+  return session.In(Mode::kGuarded) ||
+         (session.In(Mode::kConfined) && request.command->run.reaches_whole_server());
+}
+
+// A tenant's ordinary commands take the same short path as anyone's.
+bool IsOnlyConfined(const Session& session, const Request& request) {
+  return session.modes() == static_cast<uint32_t>(Mode::kConfined) && !NeedsPermit(session, request);
+}
+
 constexpr Error kReplyTooLarge("ERR the reply would be larger than 1 GB");
 
 }  // namespace
@@ -121,7 +131,8 @@ Outcome Dispatcher::RunBatch(Session& session, std::span<const Request>& request
   Outcome outcome = Outcome::kDone;
   const Request* request = requests.data();
   for (const Request* const end = request + requests.size(); request != end;) {
-    if (request->valid && session.modes() == 0 && !screens_all_) [[likely]] {
+    if (request->valid && !screens_all_ && (session.modes() == 0 || IsOnlyConfined(session, *request)))
+        [[likely]] {
       outcome = Execute(session, *request, Needs::Of(*request->command), reply);
     } else {
       outcome = RunScreened(session, *request, reply);
@@ -198,7 +209,7 @@ Status Dispatcher::Screen(Session& session, const Request& request) {
     return Error("NOAUTH Authentication required.");
   if (session.In(Mode::kInMulti) && command.Has(kNoMulti))
     return Error("ERR Command not allowed inside a transaction");
-  if (session.In(Mode::kGuarded)) {
+  if (NeedsPermit(session, request)) {
     for (Feature* feature : server_.features()) TRY(feature->Permit(session, request, Origin::kClient));
   }
   if (session.In(Mode::kSubscribed) && session.protocol() == resp::Protocol::kResp2 &&
@@ -393,7 +404,7 @@ Outcome Dispatcher::Conclude(Session& session, const Request& request, const Nee
 Status Dispatcher::RunNested(Session& session, const Request& request, Origin origin, Reply& reply) {
   const CommandInfo& command = *request.command;
   Status status;
-  if (session.In(Mode::kGuarded)) {
+  if (NeedsPermit(session, request)) {
     for (Feature* feature : server_.features()) {
       if (status.ok()) status = feature->Permit(session, request, origin);
     }

@@ -34,7 +34,14 @@ class Feature {
   virtual void Begin(Session&) {}
   virtual void End(Session&) {}
 
-  // Before a valid command of a session in Mode::kGuarded runs or is queued.
+  // For every session, before its next command, once Server::RefreshSessions() has been called.
+  virtual void Refresh(Session&) {}
+  // The channels and patterns that the session has subscribed to through this feature.
+  using ChannelVisitor = absl::FunctionRef<void(std::string_view channel, bool is_pattern)>;
+  virtual void ForEachChannel(Session&, ChannelVisitor) {}
+
+  // Before a valid command of a session in Mode::kGuarded runs or is queued, and before a confined
+  // session's command that reaches the whole server.
   virtual Status Permit(Session&, const Request&, Origin) { return {}; }
   // For every valid command, while some feature has asked the server to screen them. The first may
   // refuse it, and the second may keep it waiting. `flags` are, for EXEC, those of all its commands.

@@ -56,7 +56,7 @@ absl::Status Server::Load() {
   transaction->SetTime(engine_->clock().UnixMillis());
   CHECK(transaction->locks().TryLockAll(/*starving=*/false));
   for (Feature* feature : features_) TRY(feature->Load(*transaction));
-  CHECK(!transaction->journal().changed());
+  CHECK(transaction->Commit().ok());
   transaction->locks().Release();
   loading_.store(false, std::memory_order_release);
   OnJobReady();
@@ -68,6 +68,12 @@ void Server::PostTo(size_t worker, ClientId client, std::function<void(Connectio
   owner.loop().Post([&owner, client, task = std::move(task)] {
     if (Connection* const connection = owner.Find(client)) task(*connection);
   });
+}
+
+void Server::RefreshSessions() {
+  ++session_epoch_;
+  for (const std::unique_ptr<Worker>& worker : workers_)
+    worker->loop().Post([&own = *worker] { own.BeginWork(); });
 }
 
 std::shared_ptr<const Config> Server::config() const {

@@ -81,6 +81,10 @@ class Server final : private EngineListener {
   // Runs `task` on the client's worker, unless the connection has closed by then.
   void PostTo(size_t worker, ClientId client, std::function<void(Connection&)> task);
 
+  // Has the features look at every session again.
+  void RefreshSessions();
+  uint64_t session_epoch() const { return session_epoch_.load(std::memory_order_acquire); }
+
   bool loading() const { return loading_.load(std::memory_order_acquire); }
   // While any feature has asked, all of them observe every command.
   void AddObserver(int change) { observers_ += change; }
@@ -119,6 +123,7 @@ class Server final : private EngineListener {
   std::shared_ptr<const Config> config_;
 
   alignas(64) std::atomic<uint64_t> config_generation_ = 1;
+  std::atomic<uint64_t> session_epoch_ = 0;
   std::atomic<bool> loading_ = true;
   std::atomic<int> observers_ = 0;
   std::atomic<int> screens_ = 0;

@@ -128,6 +128,7 @@ class Session {
   std::function<bool(Reply&)> awaited;
   std::shared_ptr<BlockedCommand> blocked;
   std::shared_ptr<PageFetcher> fetcher;
+  bool was_confined = false;  // At any time. RESET does not forget it.
   unsigned failed_locks = 0;  // Of the command that is next.
   ClientActivity activity;
 

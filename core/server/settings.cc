@@ -99,6 +99,15 @@ Value OctalMode() {
   return Make(FIELD(unix_socket_mode), parse, [](int64_t mode) { return fmt::format("{:o}", mode); });
 }
 
+Value Password() {
+  return {[](Config& config, std::string_view text) {
+            config.password = text;
+            ++config.password_changes;
+            return absl::OkStatus();
+          },
+          Text(FIELD(password)).get};
+}
+
 Value AppendOnly() {
   return {Make(FIELD(append_only), ParseYesNo, [](auto) { return ""; }).set,
           [](const Config& config) { return std::string(YesNo(config.keeps_files())); }};
@@ -176,7 +185,10 @@ SettingTable::SettingTable() {
       "Most input that one client may have waiting");
 
   group_ = "Security";
-  Add("requirepass", Change::kAnyTime, Text(FIELD(password)), "Password of the default user").secret = true;
+  Add("requirepass", Change::kAnyTime, Password(), "Password of the default user").secret = true;
+  Add("aclfile", Change::kAtStart, Text(FIELD(acl_file)), "File of users, read when it has been edited")
+      .secret = true;
+  Add("acllog-max-len", Change::kAnyTime, Number(FIELD(acl_log_length), 0), "Refusals that ACL LOG keeps");
   Add("protected-mode", Change::kAnyTime, Flag(FIELD(protected_mode)),
       "Without a password, serve only this machine");
 

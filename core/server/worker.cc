@@ -86,6 +86,18 @@ void Worker::BeginWork() {
   transaction().SetTime(clock_.UnixMillis());
   transaction().journal().set_acknowledged(acknowledged());
   RefreshConfig();
+  if (server_.session_epoch() != session_epoch_) [[unlikely]]
+    RefreshSessions();
+}
+
+void Worker::RefreshSessions() {
+  session_epoch_ = server_.session_epoch();
+  for (const auto& [id, connection] : connections_) {
+    Session& session = connection->session();
+    if (session.closing) continue;
+    for (Feature* feature : server_.features()) feature->Refresh(session);
+    session.closing ? Schedule(*connection) : session.PublishActivity();
+  }
 }
 
 void Worker::RefreshConfig() {

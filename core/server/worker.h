@@ -80,6 +80,7 @@ class Worker {
   void Tick();
   void StepJobs(io::Duration slice);
   void CloseIdleClients();
+  void RefreshSessions();
   void DestroyReleased();
   io::Duration TimeToSleep(io::Duration now);
 
@@ -91,6 +92,7 @@ class Worker {
   const std::unique_ptr<Transaction> transaction_;
   std::shared_ptr<const Config> config_;
   uint64_t config_generation_ = 0;
+  uint64_t session_epoch_ = 0;
   WorkerStats stats_;
   Dispatcher dispatcher_;
   Transaction stand_in_transaction_;

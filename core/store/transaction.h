@@ -82,6 +82,7 @@ class Transaction {
   // Visits the database's live keys from `from`, in about `buckets` buckets. Returns where to go on.
   ScanPosition Scan(ScanPosition from, size_t buckets, KeyVisitor visit);
   Usage UsageOf(Database db);
+  void LockAll();
   void Clear(Database db) { ClearKeyspace(space_->KeyspaceIdOf(db)); }
   void Swap(Database a, Database b) { SwapKeyspaces(space_->KeyspaceIdOf(a), space_->KeyspaceIdOf(b)); }
 
@@ -157,7 +158,6 @@ class Transaction {
       LockUndeclared(partition);
   }
   void LockUndeclared(size_t partition);
-  void LockAll();
   Namespace& NamespaceOf(KeyspaceId id);
   void ChangeKeyspaces(Record record);
   void NoteKeysOf(KeyspaceId id);

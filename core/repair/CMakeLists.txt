@@ -1,0 +1,1 @@
+cairn_layer(cairn_repair cairn_engine)

@@ -1,0 +1,1 @@
+cairn_layer(cairn_tenancy cairn_server OpenSSL::Crypto)
