@@ -12,8 +12,7 @@
 
 // Huge pages spare most of a look-up's TLB misses. Free pages go back soon, and from a thread of
 // jemalloc's own, so that an idle server shrinks too.
-const char* malloc_conf =
-    "thp:always,background_thread:true,max_background_threads:1,dirty_decay_ms:2000,cache_oblivious:false";
+const char* malloc_conf = "thp:always,background_thread:true,max_background_threads:1,dirty_decay_ms:2000";
 #endif
 
 namespace cairn {
