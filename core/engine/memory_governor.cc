@@ -11,6 +11,7 @@ namespace {
 
 constexpr int64_t kGaugeDriftBytes = 64 << 10;
 constexpr unsigned kStepsPerCall = 256;
+constexpr unsigned kTicksBeforeRefusing = 3;
 constexpr uint64_t kMinFragmentedBytes = 8 << 20;
 
 }  // namespace
@@ -87,7 +88,9 @@ MemoryGovernor::Room MemoryGovernor::Relieve(Workplace& place) {
     bytes_when_exhausted_ = std::min(bytes_when_exhausted_, DataBytes());
   }
   if (!evicts || !evictor_.HasCandidates(settings_.eviction)) {
-    return store_.graveyard().size() > 0 ? Room::kSoon : Room::kNone;
+    // The log, a checkpoint or a reply may be holding the last reference to values that have left.
+    const bool may_be_pinned = spiller_ && !evicts && ticks_exhausted_ < kTicksBeforeRefusing;
+    return may_be_pinned || store_.graveyard().size() > 0 ? Room::kSoon : Room::kNone;
   }
   evictor_.Step(place, settings_.eviction);
   return Room::kEnough;
@@ -98,6 +101,7 @@ void MemoryGovernor::Tick(Workplace& place) {
   if (place.transaction.worker() != 0) return;
   const std::lock_guard lock(mutex_);
   AdjustBudget(/*afresh=*/false);
+  ticks_exhausted_ = spiller_ && spiller_->exhausted() && DataBytes() >= budget() ? ticks_exhausted_ + 1 : 0;
   store_.set_memory_is_short(DataBytes() >= budget() - budget() / 8);
 }
 

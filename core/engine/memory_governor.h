@@ -63,6 +63,7 @@ class MemoryGovernor final : public Job {
   EngineSettings settings_;
   std::optional<Spiller> spiller_;
   int64_t bytes_when_exhausted_ = 0;
+  unsigned ticks_exhausted_ = 0;
   KeyEvictor evictor_;
 };
 

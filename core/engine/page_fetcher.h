@@ -23,6 +23,7 @@ class PageFetcher : public std::enable_shared_from_this<PageFetcher> {
 
   // A command that keeps missing reads on the spot in the end, so that it is not run without end.
   bool may_miss() const { return misses_ < kMaxMisses && !full(); }
+  bool has_missed() const { return misses_ > 0; }
   void NoteMiss() { ++misses_; }
   // A command has run. Pages that were fetched for the ones after it stay, unless they take too much room.
   void NoteProgress() {

@@ -86,7 +86,8 @@ std::string_view Connection::Serve(std::string_view input) {
   }
   serving_ = false;
 
-  if (session_.fetcher && !session_.fetcher->waiting() && !has_whole_request_) session_.fetcher.reset();
+  if (session_.fetcher && !session_.fetcher->waiting() && (!has_whole_request_ || parked))
+    session_.fetcher.reset();
   worker_.GiveBack(std::move(scratch));
   Enqueue(reply, std::max(transaction.journal().TakeNeededGroup(), own_messages_group_));
   session_.activity.input_bytes = input.size();

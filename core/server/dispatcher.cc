@@ -78,10 +78,12 @@ Dispatcher::Dispatcher(Worker& worker, Transaction& transaction, bool stands_in)
                                                           const Needs& needs, Reply& reply) {
   const bool may_write = (needs.flags & (kWrite | kRunsCommands)) != 0;
   if (may_write && gate_ != WriteGate::kOpen) [[unlikely]] {
-    if (Gate() == WriteGate::kWait || (Gate() == WriteGate::kWaitToGrow && (needs.flags & kDenyOom) != 0)) {
+    // One that has waited for its pages was admitted before, and they may be what fills the memory.
+    const CommandFlags flags = session.fetcher && session.fetcher->has_missed() ? 0 : needs.flags;
+    if (Gate() == WriteGate::kWait || (Gate() == WriteGate::kWaitToGrow && (flags & kDenyOom) != 0)) {
       return Outcome::kTryLater;
     }
-    if (const Status room = CheckRoom(needs.flags); !room.ok()) {
+    if (const Status room = CheckRoom(flags); !room.ok()) {
       Refuse(request, room.error(), reply);
       return Outcome::kDone;
     }

@@ -16,6 +16,9 @@
 namespace cairn {
 namespace {
 
+using namespace std::chrono_literals;
+
+constexpr auto kQuietStart = 500ms;
 // On a full disk the log may never take what is left, and then its replies are not sent.
 constexpr std::chrono::seconds kLongestDrain(10);
 constexpr rlim_t kDescriptorsForFiles = 2048;
@@ -87,6 +90,9 @@ void Process::RunWorker(size_t index, io::Backend backend, std::promise<absl::St
   started.set_value(loop.status());
   may_serve_.wait();
   if (!stopping_) {
+    // A start that takes a moment keeps clients in the backlog, rather than answer them -LOADING.
+    for (auto waited = 0ms; server_->loading() && waited < kQuietStart; waited += 1ms)
+      std::this_thread::sleep_for(1ms);
     for (io::Socket& listener : index == 0 ? std::span(listeners_) : std::span<io::Socket>()) {
       (*loop)->Accept(std::move(listener),
                       [worker](io::Socket socket) { worker->Accept(std::move(socket)); });

@@ -22,18 +22,18 @@ bool HasSpaces(std::string_view text) {
 }
 
 // SORT's BY and GET read keys that no argument names.
-bool SortsByOtherKeys(const Request& request) {
-  if (request.command->name != "sort" && request.command->name != "sort_ro") return false;
+std::optional<std::string_view> SortOptionWithOtherKeys(const Request& request) {
+  if (request.command->name != "sort" && request.command->name != "sort_ro") return std::nullopt;
   for (Args args(request.argv.subspan(2)); !args.empty(); args.Next()) {
     if (args.Take("LIMIT", 2)) {
       args.Next();
-    } else if (args.Take("BY", 1) || args.Take("GET", 1)) {
-      if (args[0].find('*') != std::string_view::npos) return true;
+    } else if (const bool by = args.Take("BY", 1); by || args.Take("GET", 1)) {
+      if (args[0].find('*') != std::string_view::npos) return by ? "BY" : "GET";
     } else {
       args.Take("STORE", 1);
     }
   }
-  return false;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -194,11 +194,12 @@ std::optional<Denial> Selector::Check(const Request& request) const {
   if (!all_keys_) {
     command.ForEachKey(request.argv, [&](size_t index, KeyFlags flags) {
       if (denial || MayUseKey(request.argv[index], KeyFlagsOf(command, request.argv, flags))) return;
-      denial = {Denial::Reason::kKey, request.argv[index]};
+      denial = {Denial::Reason::kKey, request.argv[index], index};
     });
     const auto reads_all = [](const KeyPattern& pattern) { return pattern.glob == "*" && pattern.reads; };
-    if (!denial && SortsByOtherKeys(request) && std::none_of(keys_.begin(), keys_.end(), reads_all)) {
-      denial = {Denial::Reason::kKey, "*"};
+    const std::optional<std::string_view> option = denial ? std::nullopt : SortOptionWithOtherKeys(request);
+    if (option && std::none_of(keys_.begin(), keys_.end(), reads_all)) {
+      denial = {Denial::Reason::kKey, "*", request.argv.size(), *option};
     }
   }
   if (denial || all_channels_ || !command.Has(command_flag::kPubSub)) return denial;
@@ -208,7 +209,7 @@ std::optional<Denial> Selector::Check(const Request& request) const {
       command.name == "subscribe" || command.name == "psubscribe" || command.name == "ssubscribe";
   for (size_t i = 1; i < (publishes ? 2 : subscribes ? request.argv.size() : 0); ++i) {
     if (!MayUseChannel(request.argv[i], command.name == "psubscribe"))
-      return Denial{Denial::Reason::kChannel, request.argv[i]};
+      return Denial{Denial::Reason::kChannel, request.argv[i], i};
   }
   return std::nullopt;
 }

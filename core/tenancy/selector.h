@@ -17,6 +17,8 @@ struct Denial {
 
   Reason reason = Reason::kCommand;
   std::string_view object;
+  size_t argument = 0;
+  std::string_view sort_option;  // If it is SORT's BY or GET that could reach a forbidden key.
 };
 
 class Selector {

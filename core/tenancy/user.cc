@@ -158,7 +158,9 @@ std::optional<Denial> User::Check(const Request& request) const {
   for (const Selector& selector : selectors_) {
     const std::optional<Denial> denial = selector.Check(request);
     if (!denial) return std::nullopt;
-    if (!furthest || denial->reason > furthest->reason) furthest = denial;
+    if (!furthest ||
+        std::tie(denial->reason, denial->argument) > std::tie(furthest->reason, furthest->argument))
+      furthest = denial;
   }
   return furthest;
 }

@@ -195,6 +195,10 @@ Status Users::Permit(Session& session, const Request& request, Origin origin) {
   const std::optional<Denial> denial = identity.user->Check(request);
   if (!denial) return {};
   log_.Add(session, identity.user->name(), *denial, origin);
+  if (!denial->sort_option.empty()) {
+    return Error::Format("ERR {} option of SORT denied due to insufficient ACL permissions.",
+                         denial->sort_option);
+  }
   if (origin == Origin::kScript)
     return Error::Format("ERR ACL failure in script: {}", DenialText(*identity.user, *denial, false));
   if (origin == Origin::kClient)
