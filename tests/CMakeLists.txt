@@ -1,5 +1,6 @@
 add_subdirectory(bench)
 add_subdirectory(pages)
 add_subdirectory(server)
+add_subdirectory(sim)
 add_subdirectory(support)
 add_subdirectory(types)

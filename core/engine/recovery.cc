@@ -203,7 +203,8 @@ absl::StatusOr<Recovered> ReplayAll(Store& store, persistence::Storage& storage,
                                     const std::function<void(Transaction&)>& between_batches,
                                     DamageTolerance* tolerance) {
   const persistence::Checkpoint& checkpoint = storage.opened_checkpoint();
-  Recovered recovered{.checkpoint = {.unix_millis = checkpoint.unix_millis}};
+  Recovered recovered{
+      .checkpoint = {.unix_millis = checkpoint.unix_millis, .dirtied_bytes = PageRef::DirtiedBytes()}};
   for (const Address chunk : checkpoint.chunks) recovered.checkpoint.index_bytes += chunk.size();
   for (const auto& use : checkpoint.uses) recovered.checkpoint.live_bytes += use.live_bytes;
   progress.total_bytes = recovered.checkpoint.index_bytes;

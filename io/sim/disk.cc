@@ -52,7 +52,7 @@ class Disk::Handle final : public File {
 
   absl::Status Sync() override {
     TRY(BeginSync());
-    if (!disk_.ignores_sync_(path_)) inode_->Settle(disk_.random_, 100);
+    if (!disk_.IgnoresSyncOf(*inode_)) inode_->Settle(disk_.random_, 100);
     return absl::OkStatus();
   }
 
@@ -62,7 +62,7 @@ class Disk::Handle final : public File {
         std::find_if(inode_->unsynced.rbegin(), inode_->unsynced.rend(),
                      [&](const Inode::Unsynced& unsynced) { return unsynced.offset == offset; });
     if (write != inode_->unsynced.rend()) {
-      write->synced = !disk_.ignores_sync_(path_);
+      write->synced = !disk_.IgnoresSyncOf(*inode_);
       return absl::OkStatus();
     }
     // Another sync has dealt with it, and a failed one is reported to all who wait.
@@ -139,6 +139,12 @@ absl::Status Disk::CheckAlive(std::string_view path) const {
   return halted_ ? SystemError(ESHUTDOWN, "cannot use", path) : absl::OkStatus();
 }
 
+bool Disk::IgnoresSyncOf(const Inode& inode) const {
+  return ignores_sync_ && std::any_of(names_.begin(), names_.end(), [&](const auto& named) {
+           return named.second.get() == &inode && ignores_sync_(named.first);
+         });
+}
+
 bool Disk::Strikes(Fault fault) {
   if (!armed_ || armed_->fault != fault || armed_->chances-- > 0) return false;
   armed_.reset();
@@ -190,7 +196,7 @@ absl::Status Disk::SyncDirectory(const std::string& path) {
   TRY(BeginChange(path));
   if (!directories_.contains(path)) return SystemError(ENOENT, "cannot sync", path);
   if (Strikes(Fault::kFailedSync)) return SystemError(EIO, "cannot sync", path);
-  if (ignores_sync_(path)) return absl::OkStatus();
+  if (ignores_sync_ && ignores_sync_(path)) return absl::OkStatus();
   for (const NameChange& change : std::exchange(directories_[path], {})) change.ApplyTo(durable_names_);
   return absl::OkStatus();
 }

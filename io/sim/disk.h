@@ -59,7 +59,7 @@ class Disk final : public FileSystem {
   // Durable writes through a loop do not complete meanwhile.
   void HoldSyncs(bool held = true) { holds_syncs_ = held; }
   bool holds_syncs() const { return holds_syncs_; }
-  // A sync of a file that was opened by such a path, or of such a directory, succeeds and does nothing.
+  // A sync of a file or directory that has such a path at the time succeeds and does nothing.
   void IgnoreSyncs(std::function<bool(std::string_view path)> ignored) { ignores_sync_ = std::move(ignored); }
 
   // All directories share one device.
@@ -110,6 +110,7 @@ class Disk final : public FileSystem {
   absl::Status CheckAlive(std::string_view path) const;
   // Before any change: a power cut or a kill may strike here.
   absl::Status BeginChange(std::string_view path);
+  bool IgnoresSyncOf(const Inode& inode) const;
   bool Strikes(Fault fault);
   absl::Status Change(NameChange change);
 
@@ -122,7 +123,7 @@ class Disk final : public FileSystem {
   bool halted_ = false;
   std::optional<Armed> armed_;
   bool holds_syncs_ = false;
-  std::function<bool(std::string_view)> ignores_sync_ = [](std::string_view) { return false; };
+  std::function<bool(std::string_view)> ignores_sync_;
   uint64_t capacity_ = uint64_t{1} << 40;
   uint64_t foreign_bytes_ = 0;
   uint64_t reads_ = 0;

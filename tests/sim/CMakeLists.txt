@@ -1,0 +1,8 @@
+add_subdirectory(crash)
+
+add_executable(cairn-sim main.cc)
+target_link_libraries(cairn-sim PRIVATE cairn_crash -lgflags)
+
+add_executable(crash_test crash_test.cc)
+target_link_libraries(crash_test PRIVATE cairn_crash GTest::gtest_main)
+add_test(NAME crash_test COMMAND crash_test)

@@ -1,0 +1,1 @@
+cairn_layer(cairn_crash cairn_test_support)
