@@ -3,6 +3,7 @@ project(cairn VERSION 0.1.0 LANGUAGES CXX)
 
 option(CAIRN_WERROR "Treat warnings as errors" OFF)
 option(CAIRN_TESTS "Build the tests" ON)
+option(CAIRN_FUZZ "Build the fuzzers, with clang" OFF)
 set(CAIRN_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize")
 
 include(cmake/Compiler.cmake)
