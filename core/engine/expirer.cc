@@ -90,6 +90,8 @@ bool Expirer::Step(Workplace& place) {
 
 bool Expirer::Reclaim(Workplace& place, Namespace& space) {
   Transaction& transaction = place.transaction;
+  // The command that was refused is over, and nothing would run this again after a miss.
+  transaction.pager().set_may_miss(false);
   Store& store = transaction.store();
   const DueTick now = store.context().TickOf(transaction.now());
   const uint64_t before = Expired(transaction);

@@ -1,5 +1,6 @@
 // Staying within memory and disk, and finding damage.
 #include "core/pages/memory.h"
+#include "core/server/server.h"
 #include "tests/support/server_test.h"
 
 namespace cairn::test {
@@ -71,6 +72,17 @@ TEST_F(SpaceTest, WithoutEvictionValuesMoveToDiskAndAllStayReadable) {
     ASSERT_THAT(Call("HGET", "large", key), IsBulk(ValueOf(key)));
   }
   EXPECT_LE(DataBytes(), 210 << 10);
+}
+
+TEST_F(SpaceTest, ANamespaceAtItsCapReclaimsAnExpiredHashThatIsOnDisk) {
+  Call("HSETEX", "hash", "PX", 10, "FIELDS", 1, "field", ValueOf(0));
+  Call("CONFIG", "SET", "maxmemory", 1);
+  RunUntilIdle();
+  ASSERT_EQ(Info("spilled_values"), 1);
+  Call("CONFIG", "SET", "maxmemory", 0);
+  server().engine().store().SetLimits(*server().default_namespace(), {.max_keys = 1});
+  clock().SetWall(clock().Wall() + 1s);
+  EXPECT_THAT(Call("SET", "key", "value"), IsOk());
 }
 
 TEST_F(SpaceTest, WithoutEvictionOrFilesGrowthIsRefused) {
