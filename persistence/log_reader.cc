@@ -109,6 +109,7 @@ absl::Status LogReader::Complete(const Segment& segment) {
     complete_.push_back(std::move(group));
   }
   end_segment_ = segment.name.number;
+  end_block_ = point.group == end_.group ? next_block_ : 0;
   first_gap_ = absl::OkStatus();
   return absl::OkStatus();
 }

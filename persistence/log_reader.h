@@ -28,6 +28,8 @@ class LogReader {
   // Once Next() has found the end: the last group, and the segment in which it ends.
   const LogPoint& end() const { return end_; }
   uint64_t end_segment() const { return end_segment_; }
+  // The first block there that lies wholly past it. 0 if the checkpoint's own group could not be read.
+  uint64_t end_block() const { return end_block_; }
   uint64_t bytes_read() const { return bytes_read_; }
 
  private:
@@ -57,6 +59,7 @@ class LogReader {
   std::deque<Group> beyond_gap_;  // Kept only with a report.
   LogPoint end_;
   uint64_t end_segment_ = 0;
+  uint64_t end_block_ = 0;
   GroupNumber known_durable_;
   absl::Status first_gap_;  // Since the last group.
   bool last_segment_is_used_ = false;

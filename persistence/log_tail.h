@@ -56,6 +56,8 @@ class LogTail {
     size_t size = 0;
   };
 
+  // Before the first Fill(): the first segment is in use up to this block.
+  void StartAt(uint64_t block) { block_ = block; }
   void AddSegment(SegmentPtr segment) { segments_.push_back(std::move(segment)); }
   // Counting the one in use.
   size_t segments() const { return segments_.size(); }

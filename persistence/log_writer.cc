@@ -45,10 +45,12 @@ LogWriter::~LogWriter() {
   }
 }
 
-absl::Status LogWriter::Start(const LogPoint& end, uint64_t run, const std::vector<SegmentPtr>& empty) {
+absl::Status LogWriter::Start(const LogPoint& end, uint64_t run, const std::vector<SegmentPtr>& empty,
+                              uint64_t first_block) {
   {
     const std::lock_guard lock(mutex_);
     for (const SegmentPtr& segment : empty) tail_.AddSegment(segment);
+    tail_.StartAt(first_block);
     last_ = end;
     last_.version += kVersionsSkippedAtStart;
     run_ = run;

@@ -65,8 +65,10 @@ class LogWriter {
   LogWriter(const Dependencies& dependencies, size_t lanes, SyncPolicy policy);
   ~LogWriter();
 
-  // Begins a run after `end`, in empty segments, with a durable group that raises the version. Blocks.
-  absl::Status Start(const LogPoint& end, uint64_t run, const std::vector<SegmentPtr>& empty);
+  // Begins a run after `end`, with a durable group that raises the version. The segments are empty, the
+  // first from `first_block` on. Blocks.
+  absl::Status Start(const LogPoint& end, uint64_t run, const std::vector<SegmentPtr>& empty,
+                     uint64_t first_block);
   // Writes and syncs all that was published. Blocks, and needs every loop's writes to be complete.
   absl::Status Flush();
 

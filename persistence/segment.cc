@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "absl/strings/numbers.h"
@@ -53,6 +54,16 @@ absl::Status Segment::WriteHeader(uint64_t store_id) const {
                                  .blocks = blocks});
   SealBlock(block.data(), 0, 0, {.used = sizeof(Header)});
   return file->Write(0, {block.data(), kBlockSize});
+}
+
+// In small writes, which the log's own syncs do not queue behind for long.
+absl::Status Segment::ZeroFrom(uint64_t block) const {
+  const io::AlignedBuffer zeros(std::min<uint64_t>(file_size(), 256 << 10));
+  std::fill_n(zeros.data(), zeros.size(), 0);
+  for (uint64_t offset = FileOffset(block); offset < file_size(); offset += zeros.size()) {
+    TRY(file->Write(offset, {zeros.data(), std::min(zeros.size(), file_size() - offset)}));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<SegmentPtr> Segment::Open(io::FileSystem& files, const std::string& directory,

@@ -54,6 +54,8 @@ struct Segment {
   std::string path() const { return directory + "/" + name.ToString(); }
 
   absl::Status WriteHeader(uint64_t store_id) const;
+  // Overwrites the payload from that block on. It does not sync.
+  absl::Status ZeroFrom(uint64_t block) const;
   // Opens the file and checks that its header is whole and is this store's.
   static absl::StatusOr<std::shared_ptr<Segment>> Open(io::FileSystem& files, const std::string& directory,
                                                        SegmentName name, uint64_t store_id,

@@ -4,9 +4,7 @@
 #include <glog/logging.h>
 
 #include <algorithm>
-#include <cstring>
 
-#include "io/aligned_buffer.h"
 #include "io/try.h"
 
 namespace cairn::persistence {
@@ -22,16 +20,6 @@ constexpr std::string_view kUnfinished = ".new";
 absl::Status RemoveIfPresent(io::FileSystem& files, const std::string& path) {
   absl::Status status = files.Remove(path);
   return absl::IsNotFound(status) ? absl::OkStatus() : status;
-}
-
-// In small writes, which the log's own syncs do not queue behind for long.
-absl::Status WriteZeros(io::File& file, uint64_t size) {
-  const io::AlignedBuffer zeros(std::min<uint64_t>(size, 256 << 10));
-  std::memset(zeros.data(), 0, zeros.size());
-  for (uint64_t offset = 0; offset < size; offset += zeros.size()) {
-    TRY(file.Write(offset, {zeros.data(), std::min(zeros.size(), size - offset)}));
-  }
-  return absl::OkStatus();
 }
 
 }  // namespace
@@ -198,8 +186,8 @@ absl::Status SegmentSet::CreateFile(Segment& segment, bool prewrite) {
     TRY(RemoveIfPresent(files_, path));
     return status;
   }
-  if (prewrite) TRY(WriteZeros(*file, segment.file_size()));
   segment.file = std::move(file);
+  if (prewrite) TRY(segment.ZeroFrom(0));
   return Publish(segment, path);
 }
 

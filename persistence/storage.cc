@@ -66,13 +66,27 @@ absl::Status Storage::StartLog(const LogReader& finished) {
   for (const Checkpoint::Use& use : opened_checkpoint_.uses) {
     if (use.segment.kind == SegmentKind::kLog) last_used = std::max(last_used, use.segment.number);
   }
-  // Later segments may hold pieces of a torn group, which a new salt turns into nothing.
+  // The new run goes on in the last one's segment, or restarts alone would fill a disk.
+  const uint64_t first_block = last_used == finished.end_segment() ? finished.end_block() : 0;
+
+  // What follows the end may hold pieces of a torn group, which zeros or a new salt turn into nothing.
   std::vector<SegmentPtr> empty;
+  const auto clear = [&](const SegmentPtr& segment, uint64_t block) -> absl::Status {
+    empty.push_back(segment);
+    TRY(segment->ZeroFrom(block));
+    return segment->file->Sync();
+  };
   for (const SegmentPtr& segment : segments_.LogFrom(opened_checkpoint_.first_log)) {
-    if (segment->name.number <= last_used) {
-      TRY(segment->file->Sync());
+    if (segment->name.number > last_used) {
+      auto renewed = segments_.Renew(*segment);
+      if (absl::IsResourceExhausted(renewed.status())) {
+        TRY(clear(segment, 0));
+      } else {
+        empty.push_back(TRY(renewed));
+      }
     } else {
-      empty.push_back(TRY(segments_.Renew(*segment)));
+      TRY(segment->name.number == last_used && first_block > 0 ? clear(segment, first_block)
+                                                               : segment->file->Sync());
     }
   }
   while (empty.size() < 2) {
@@ -85,7 +99,7 @@ absl::Status Storage::StartLog(const LogReader& finished) {
     TRY(SaveManifest(manifest));
   }
   TRY(segments_.Tidy(/*keep=*/0));
-  return log_.Start(finished.end(), Derive(environment_.seed, Purpose::kRun), empty);
+  return log_.Start(finished.end(), Derive(environment_.seed, Purpose::kRun), empty, first_block);
 }
 
 absl::Status Storage::Close() {
