@@ -173,6 +173,11 @@ absl::Status SegmentSet::CreateFile(Segment& segment, bool prewrite) {
     file = TRY(files_.Open(path, io::OpenMode::kCreate, io::Caching::kDirect));
     return file->Allocate(segment.file_size());
   };
+  if (const uint64_t limit = limit_; limit > 0) {
+    const DiskUsage disk = usage();
+    // One segment's room is left for the manifest, the markers and a file that is being replaced.
+    TRY(Delete(/*keep=*/limit - std::min(limit, disk.used + disk.reserve + segment.file_size())));
+  }
   absl::Status status = allocate();
   if (absl::IsResourceExhausted(status)) {
     TRY(Delete(/*keep=*/0));

@@ -61,6 +61,9 @@ class SegmentSet {
   // Frees the reserve, for a write that is needed to make room.
   absl::Status GiveUpReserve();
 
+  // Retired files are deleted before a new one would take the store past this size. 0 is no limit.
+  void set_limit(uint64_t bytes) { limit_ = bytes; }
+
   DiskUsage usage() const;
   uint64_t segment_bytes() const;
 
@@ -91,6 +94,8 @@ class SegmentSet {
   uint64_t used_bytes_ = 0;
   uint64_t unprovided_bytes_ = 0;
   uint64_t available_bytes_ = 0;
+
+  std::atomic<uint64_t> limit_ = 0;
 
   std::mutex reserve_mutex_;
   std::atomic<bool> has_reserve_ = false;

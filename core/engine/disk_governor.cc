@@ -25,6 +25,7 @@ void DiskGovernor::Configure(const EngineSettings& settings) {
   const std::lock_guard lock(mutex_);
   settings_ = settings;
   write_limit_ = 0;
+  storage_.segments().set_limit(settings.max_disk);
 }
 
 void DiskGovernor::Start(uint64_t recovered_log_bytes) {
