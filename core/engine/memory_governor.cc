@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/engine/disk_governor.h"
+#include "core/engine/page_fetcher.h"
 #include "core/pages/memory.h"
 #include "core/pages/process_memory.h"
 
@@ -59,8 +60,13 @@ bool MemoryGovernor::IsOver(size_t worker) {
   Gauge& gauge = gauges_[worker];
   const int64_t own = ThreadDataBytes();
   const int64_t drift = own - gauge.own;
-  if (std::abs(drift) < kGaugeDriftBytes && gauge.total + drift < budget()) return false;
-  gauge = {DataBytes(), own};
+  if (std::abs(drift) < kGaugeDriftBytes && gauge.total + drift < budget()) {
+    gauge.had_room = true;
+    return false;
+  }
+  gauge.total = DataBytes();
+  gauge.own = own;
+  gauge.had_room |= gauge.total < budget();
   store_.set_memory_is_short(gauge.total >= budget() - budget() / 8);
   return gauge.total >= budget();
 }
@@ -69,7 +75,10 @@ MemoryGovernor::Room MemoryGovernor::MakeRoom(Workplace& place) {
   const std::lock_guard lock(mutex_);
   for (unsigned step = 0; step < kStepsPerCall; ++step) {
     if (!IsOver(place.transaction.worker())) return Room::kEnough;
-    if (const Room room = Relieve(place); room != Room::kEnough) return room;
+    const Room room = Relieve(place);
+    // Pages that were read for commands go once those have run, so they are no reason to refuse one.
+    if (room == Room::kNone && DataBytes() - PageFetcher::HeldBytes() < budget()) return Room::kEnough;
+    if (room != Room::kEnough) return room;
   }
   return Room::kSoon;
 }
@@ -79,7 +88,10 @@ MemoryGovernor::Room MemoryGovernor::Relieve(Workplace& place) {
   // Recovery may not delete anything, and has no log to say so in.
   const bool evicts = settings_.eviction != EvictionPolicy::kNoEviction && place.loop != nullptr;
   if (spiller_ && (!evicts || settings_.max_disk > 0)) {
-    if (spiller_->exhausted() && DataBytes() > bytes_when_exhausted_ + budget() / 64) spiller_->TryAgain();
+    // If there has been room since, values that can be moved may be what filled it.
+    const bool had_room = std::exchange(gauges_[place.transaction.worker()].had_room, false);
+    if (spiller_->exhausted() && (had_room || DataBytes() > bytes_when_exhausted_ + budget() / 64))
+      spiller_->TryAgain();
     if (!spiller_->exhausted()) {
       const bool stepped = spiller_->Step(place, /*may_write=*/!disk_->is_out_of_room());
       if (spiller_->exhausted()) bytes_when_exhausted_ = DataBytes();
@@ -97,7 +109,9 @@ MemoryGovernor::Room MemoryGovernor::Relieve(Workplace& place) {
 }
 
 void MemoryGovernor::Tick(Workplace& place) {
-  gauges_[place.transaction.worker()] = {DataBytes(), ThreadDataBytes()};
+  Gauge& gauge = gauges_[place.transaction.worker()];
+  gauge.total = DataBytes();
+  gauge.own = ThreadDataBytes();
   if (place.transaction.worker() != 0) return;
   const std::lock_guard lock(mutex_);
   AdjustBudget(/*afresh=*/false);

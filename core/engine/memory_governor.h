@@ -45,7 +45,8 @@ class MemoryGovernor final : public Job {
   // Spares summing every thread's count for each batch of commands.
   struct alignas(64) Gauge {
     int64_t total = 0;
-    int64_t own = 0;  // When `total` was taken.
+    int64_t own = 0;        // When `total` was taken.
+    bool had_room = false;  // Since this worker last made some.
   };
 
   // With the mutex held. kEnough if it did some work.

@@ -14,6 +14,11 @@ class PageFetcher : public std::enable_shared_from_this<PageFetcher> {
  public:
   PageFetcher(persistence::Storage& storage, io::Loop& loop, std::function<void()> on_arrival)
       : storage_(storage), loop_(loop), on_arrival_(std::move(on_arrival)) {}
+  PageFetcher(const PageFetcher&) = delete;
+  ~PageFetcher() { Clear(); }
+
+  // The memory that the pages of all fetchers take. It is free again once their commands have run.
+  static int64_t HeldBytes();
 
   // With the lock of the key that holds the address. Does nothing once it is full.
   void Fetch(Address address);
@@ -36,10 +41,8 @@ class PageFetcher : public std::enable_shared_from_this<PageFetcher> {
   static constexpr size_t kMaxBytes = 8 << 20;
 
   bool full() const { return bytes_ >= kMaxBytes; }
-  void Clear() {
-    pages_.clear();
-    bytes_ = 0;
-  }
+  void Keep(Address address, absl::StatusOr<PageRef> page);
+  void Clear();
 
   persistence::Storage& storage_;
   io::Loop& loop_;
@@ -47,6 +50,7 @@ class PageFetcher : public std::enable_shared_from_this<PageFetcher> {
   FetchedPages pages_;
   size_t in_flight_ = 0;
   size_t bytes_ = 0;
+  int64_t held_bytes_ = 0;
   unsigned misses_ = 0;
 };
 

@@ -75,13 +75,13 @@ TEST_F(SpaceTest, WithoutEvictionValuesMoveToDiskAndAllStayReadable) {
 }
 
 TEST_F(SpaceTest, ANamespaceAtItsCapReclaimsAnExpiredHashThatIsOnDisk) {
-  Call("HSETEX", "hash", "PX", 10, "FIELDS", 1, "field", ValueOf(0));
+  Call("HSETEX", "hash", "PX", 5000, "FIELDS", 1, "field", ValueOf(0));
   Call("CONFIG", "SET", "maxmemory", 1);
-  RunUntilIdle();
+  RunFor(300ms);
   ASSERT_EQ(Info("spilled_values"), 1);
   Call("CONFIG", "SET", "maxmemory", 0);
   server().engine().store().SetLimits(*server().default_namespace(), {.max_keys = 1});
-  clock().SetWall(clock().Wall() + 1s);
+  clock().SetWall(clock().Wall() + 10s);
   EXPECT_THAT(Call("SET", "key", "value"), IsOk());
 }
 
