@@ -2,7 +2,6 @@ if(NOT CMAKE_CXX_COMPILER_ID MATCHES "Clang")
   message(FATAL_ERROR "CAIRN_FUZZ needs clang")
 endif()
 
-target_compile_options(cairn_resp PRIVATE -fsanitize=fuzzer-no-link)
 add_executable(request_fuzzer request_fuzzer.cc)
 target_link_libraries(request_fuzzer PRIVATE cairn_resp)
 target_link_options(request_fuzzer PRIVATE -fsanitize=fuzzer)
