@@ -234,7 +234,9 @@ Status SetAndExpire(Args args, Transaction& store, Reply& reply) {
     hash.Put({pairs[i], pairs[i + 1], kept ? kept->deadline : deletes ? kNever : deadline});
   }
   hash.Notify("hset");
-  for (size_t i = 0; deletes && i < pairs.size(); i += 2) hash.Erase(pairs[i]);
+  for (size_t i = 0; expiry.deadline && i < pairs.size(); i += 2) {
+    deletes ? void(hash.Erase(pairs[i])) : hash.key().Mention(pairs[i]);
+  }
   if (expiry.deadline) hash.Notify(deletes ? "hdel" : "hexpire");
   reply.Integer(1);
   return {};

@@ -73,6 +73,7 @@ bool Checkpointer::Cut(Workplace& place) {
               .placed_bytes = storage_.log().placed_bytes(),
               .dirtied_bytes = PageRef::DirtiedBytes(),
               .appended_page_bytes = storage_.pages().appended_bytes()};
+  if (count_changes_) drafted_.changes = count_changes_();
   const KeyspaceList keyspaces = store_.Keyspaces();
   for (const LiveKeyspace& live : *keyspaces) {
     const Usage usage = live.keyspace->usage();

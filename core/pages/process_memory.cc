@@ -42,4 +42,15 @@ void ReleaseFreeMemory() {
 #endif
 }
 
+std::string DescribeAllocator() {
+#ifdef CAIRN_JEMALLOC
+  std::string text;
+  malloc_stats_print([](void* out, const char* part) { static_cast<std::string*>(out)->append(part); }, &text,
+                     nullptr);
+  return text;
+#else
+  return "This build's allocator has no report.\n";
+#endif
+}
+
 }  // namespace cairn

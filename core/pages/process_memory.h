@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 namespace cairn {
 
@@ -15,5 +16,7 @@ struct ProcessMemory {
 
 // Gives the allocator's free pages back to the kernel now.
 void ReleaseFreeMemory();
+// The allocator's own report.
+std::string DescribeAllocator();
 
 }  // namespace cairn

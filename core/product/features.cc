@@ -1,5 +1,8 @@
 #include "core/product/features.h"
 
+#include "core/introspection/introspection.h"
+#include "core/pubsub/pubsub.h"
+#include "core/pubsub/tracking.h"
 #include "core/tenancy/namespaces.h"
 #include "core/tenancy/users.h"
 
@@ -8,6 +11,9 @@ namespace cairn {
 void AddFeatures(Server& server) {
   server.AddFeature<Namespaces>();
   server.AddFeature<Users>();
+  AddIntrospection(server);
+  server.AddFeature<PubSub>();
+  server.AddFeature<Tracking>();
 }
 
 }  // namespace cairn

@@ -24,11 +24,14 @@ struct ClientActivity {
   Database db = 0;
   resp::Protocol protocol = resp::Protocol::kResp2;
   bool blocked = false;
+  bool paused = false;  // CLIENT PAUSE holds its next command.
   uint32_t modes = 0;
   int64_t queued_commands = -1;  // Outside MULTI.
   size_t watched_keys = 0;
   size_t input_bytes = 0;
+  size_t queued_bytes = 0;
   size_t output_bytes = 0;
+  size_t output_chunks = 0;
   uint64_t commands = 0;
   uint64_t received_bytes = 0;
   uint64_t sent_bytes = 0;
@@ -40,6 +43,11 @@ struct ClientLabels {
   std::string library_name;
   std::string library_version;
   std::string user = "default";
+  size_t channels = 0;
+  size_t patterns = 0;
+  size_t shard_channels = 0;
+  int64_t redirect = -1;  // Of its invalidations: 0 for none, and -1 when it is not tracking.
+  bool tracks_prefixes = false;
 };
 
 // A value that any thread may copy or change.

@@ -1,6 +1,7 @@
 // The server's settings. One table names each for the command line and for CONFIG.
 #pragma once
 
+#include <array>
 #include <climits>
 #include <functional>
 #include <map>
@@ -11,9 +12,19 @@
 
 #include "absl/status/statusor.h"
 #include "core/engine/engine.h"
+#include "core/server/keyspace_events.h"
 #include "io/loop.h"
 
 namespace cairn {
+
+// Zero is no limit.
+struct OutputLimit {
+  uint64_t hard_bytes = 0;
+  uint64_t soft_bytes = 0;
+  int64_t soft_seconds = 0;
+};
+enum ClientClass : uint8_t { kNormalClient, kReplicaClient, kSubscriber };
+using OutputLimits = std::array<OutputLimit, 3>;  // By ClientClass.
 
 struct Config {
   std::vector<std::string> bind = {"127.0.0.1", "-::1"};  // An address after "-" may be absent.
@@ -32,6 +43,17 @@ struct Config {
   int64_t idle_timeout = 0;
   uint64_t max_bulk_bytes = 512 << 20;
   uint64_t max_input_bytes = 1 << 30;
+  OutputLimits output_limits = {{{}, {256 << 20, 64 << 20, 60}, {32 << 20, 8 << 20, 60}}};
+
+  KeyspaceEvents keyspace_events;
+  int64_t max_tracked_keys = 1'000'000;
+  int64_t slowlog_micros = 10'000;
+  int64_t slowlog_entries = 128;
+  int64_t slowlog_arguments = 32;
+  uint64_t slowlog_argument_bytes = 128;
+  int64_t latency_threshold_millis = 0;
+  bool tracks_latency = true;
+  std::vector<double> latency_percentiles = {50, 99, 99.9};
 
   int64_t threads = 0;  // Resolve() fills it in.
   io::Backend backend = io::Backend::kAuto;
@@ -48,6 +70,12 @@ struct Config {
 
   // As in Redis, `save ""` without `appendonly yes` keeps no files.
   bool keeps_files() const { return append_only.value_or(false) || !save || !save->empty(); }
+  // The least time that the slow log or the latency monitor wants to hear of.
+  int64_t slow_micros() const {
+    return std::min(slowlog_micros < 0 ? INT64_MAX : slowlog_micros,
+                    latency_threshold_millis == 0 ? INT64_MAX : latency_threshold_millis * 1000);
+  }
+  bool times_every_command() const { return slow_micros() < 1000 || latency_threshold_millis > 0; }
   // Fills in the defaults that depend on the machine.
   void Resolve();
   EngineOptions ForEngine() const;

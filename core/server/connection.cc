@@ -14,6 +14,8 @@ constexpr size_t kCommandsPerTurn = 2 * Scratch::kBatch;
 constexpr size_t kMaxPendingOutput = 256 << 10;
 // Receiving pauses while this much input waits only for its turn.
 constexpr size_t kMaxRunnableInput = 64 << 10;
+// CLIENT LIST shows a backlog from this size on.
+constexpr size_t kLeastShownOutput = 64 << 10;
 
 }  // namespace
 
@@ -56,6 +58,7 @@ void Connection::Run() {
     session_.awaited = nullptr;
     session_.interrupted = session_.closing;
     Enqueue(reply, 0);
+    session_.PublishActivity();
   }
   if (CanRun() && has_whole_request_) {
     input_start_ = input_.size() - Serve(input_.view().substr(input_start_)).size();
@@ -74,12 +77,17 @@ void Connection::Resume() { worker_.Schedule(*this); }
 
 std::string_view Connection::Serve(std::string_view input) {
   if (std::exchange(turn_, worker_.turn()) != worker_.turn()) share_ = kCommandsPerTurn;
+  if (session_.In(Mode::kSubscribed) || session_.In(Mode::kTracking)) [[unlikely]] {
+    for (Feature* feature : worker_.server().features()) feature->CatchUp(session_);
+    if (closed_) return {};
+  }
   std::unique_ptr<Scratch> scratch = worker_.TakeScratch();
   Reply reply(session_.protocol());
   reply.output() = worker_.outputs().Take();
   Transaction& transaction = worker_.transaction();
   worker_.BeginWork();
   session_.activity.last_active_millis = transaction.now();
+  session_.activity.paused = false;
 
   serving_ = true;
   while (share_ > 0 && !session_.closing && ServeBatch(input, *scratch, reply)) {
@@ -90,6 +98,7 @@ std::string_view Connection::Serve(std::string_view input) {
     session_.fetcher.reset();
   worker_.GiveBack(std::move(scratch));
   Enqueue(reply, std::max(transaction.journal().TakeNeededGroup(), own_messages_group_));
+  worker_.RunDeferred();
   session_.activity.input_bytes = input.size();
   session_.PublishActivity();
   return session_.closing ? std::string_view() : input;
@@ -134,8 +143,28 @@ void Connection::Enqueue(Reply& reply, GroupNumber group) {
   output_.Push(std::move(reply.output()), group);
 }
 
+bool Connection::HasRoomFor(size_t bytes) {
+  const OutputLimit& limit =
+      worker_.config().output_limits[session_.In(Mode::kSubscribed) ? kSubscriber : kNormalClient];
+  bytes += output_.bytes() + own_messages_.size();
+  if (limit.hard_bytes != 0 && bytes >= limit.hard_bytes) return false;
+  if (limit.soft_bytes == 0 || bytes < limit.soft_bytes) {
+    over_soft_limit_since_.reset();
+    return true;
+  }
+  const io::Duration now = worker_.clock().Steady();
+  if (!over_soft_limit_since_) over_soft_limit_since_ = now;
+  return now - *over_soft_limit_since_ <= std::chrono::seconds(limit.soft_seconds);
+}
+
 void Connection::Deliver(std::string_view bytes, GroupNumber group) {
   if (closed_ || session_.closing) return;
+  if (!HasRoomFor(bytes.size())) {
+    LOG(WARNING) << "Closing the client at " << session_.client().peer.text
+                 << ": it passed client-output-buffer-limit";
+    worker_.stats().output_limit_closures.Add();
+    return Close();
+  }
   if (serving_) {
     // Replies that are still being written come first.
     own_messages_.append(bytes);
@@ -152,6 +181,11 @@ void Connection::Settle() {
   if (closed_) return;
   Flush();
   if (serving_) return;
+  if (output_.bytes() >= kLeastShownOutput || session_.activity.output_bytes != 0) [[unlikely]] {
+    session_.activity.output_bytes = output_.bytes();
+    session_.activity.output_chunks = output_.chunks();
+    session_.PublishActivity();
+  }
   has_whole_request_ &= !input_.empty();
   const bool runnable = has_whole_request_ && CanRun();
   if (runnable) worker_.Schedule(*this);
@@ -204,6 +238,7 @@ void Connection::OnEnd() {
 
 bool Connection::Unblock(std::optional<std::string_view> error) {
   if (!session_.blocked || !session_.blocked->Claim(Waiter::State::kDone)) return false;
+  if (error) worker_.stats().commands[session_.blocked->command.request().command->id].failed.Add();
   Reply reply(session_.protocol());
   error ? worker_.ReplyWithError(*error, reply) : reply.NullArray();
   session_.blocked->reply.swap(reply.output());

@@ -29,7 +29,8 @@ class Connection final : private io::StreamHandler {
   void Resume();
   void Flush();
 
-  // Sends encoded bytes after the replies so far, once the log has acknowledged `group`.
+  // Sends encoded bytes after the replies so far, once the log has acknowledged `group`. Closes the
+  // connection if that takes it past client-output-buffer-limit.
   void Deliver(std::string_view bytes, GroupNumber group);
 
   // Ends a blocked command with an error, or as if it had timed out. False if there is none any more.
@@ -40,6 +41,8 @@ class Connection final : private io::StreamHandler {
   void Close();
   void CloseAfterReplies();
   bool closed() const { return closed_; }
+  // Whether the client will send no more.
+  bool ended() const { return ended_; }
 
   // The worker's lists that it is on.
   bool scheduled = false;
@@ -58,6 +61,7 @@ class Connection final : private io::StreamHandler {
   bool ServeBatch(std::string_view& input, Scratch& scratch, Reply& reply);
   void Keep(std::string_view bytes);
   void Enqueue(Reply& reply, GroupNumber group);
+  bool HasRoomFor(size_t bytes);
   void Settle();
 
   Worker& worker_;
@@ -74,6 +78,7 @@ class Connection final : private io::StreamHandler {
   SendQueue output_;
   std::string own_messages_;  // Pushed to it by its own command, to follow that command's reply.
   GroupNumber own_messages_group_ = 0;
+  std::optional<io::Duration> over_soft_limit_since_;
   uint64_t turn_ = 0;
   size_t share_ = 0;  // Commands that it may still run in that turn.
   bool serving_ = false;

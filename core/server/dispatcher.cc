@@ -1,5 +1,6 @@
 #include "core/server/dispatcher.h"
 
+#include "absl/cleanup/cleanup.h"
 #include "core/engine/expirer.h"
 #include "core/engine/page_fetcher.h"
 #include "core/server/server.h"
@@ -42,7 +43,8 @@ Dispatcher::Dispatcher(Worker& worker, Transaction& transaction, bool stands_in)
       commands_(server_.commands()),
       transaction_(transaction),
       exec_(commands_.Find("exec")),
-      stands_in_(stands_in) {}
+      stands_in_(stands_in),
+      timer_(worker, transaction) {}
 
 [[gnu::always_inline]] inline Status Dispatcher::Invoke(Session* session, const Request& request,
                                                         Reply& reply) {
@@ -132,7 +134,12 @@ Outcome Dispatcher::RunBatch(Session& session, std::span<const Request>& request
 
   Outcome outcome = Outcome::kDone;
   const Request* request = requests.data();
+  size_t reply_bytes = reply.output().size();
+  timer_.BeginBatch(request, request_bytes);
   for (const Request* const end = request + requests.size(); request != end;) {
+    const bool timed_alone = timer_.TimesAlone(*request);
+    if (timed_alone) [[unlikely]]
+      timer_.Share(request);
     if (request->valid && !screens_all_ && (session.modes() == 0 || IsOnlyConfined(session, *request)))
         [[likely]] {
       outcome = Execute(session, *request, Needs::Of(*request->command), reply);
@@ -144,11 +151,14 @@ Outcome Dispatcher::RunBatch(Session& session, std::span<const Request>& request
     session.failed_locks = 0;
     if (session.fetcher) [[unlikely]]
       session.fetcher->NoteProgress();
-    if (request->valid && !request->command->brief) transaction_.SetTime(worker_.clock().UnixMillis());
+    const size_t before = std::exchange(reply_bytes, reply.output().size());
+    if (timed_alone || reply_bytes > before + CommandTimer::kLargeBytes) [[unlikely]]
+      timer_.Single(session, request);
     ++request;
-    if (session.interrupted || reply.output().size() > reply_limit) [[unlikely]]
+    if (session.interrupted || reply_bytes > reply_limit) [[unlikely]]
       break;
   }
+  timer_.Share(request);
   const size_t ran = request - requests.data();
   if (ran > 0 && request[-1].command != nullptr) session.activity.last_command = request[-1].command;
   session.activity.commands += ran;
@@ -174,6 +184,7 @@ Outcome Dispatcher::RunBatch(Session& session, std::span<const Request>& request
   Status status = Screen(session, request);
   if (status.ok() && in_multi && !request.command->Has(kNotQueued)) {
     status = Enqueue(session, request, reply);
+    timer_.Skip(request);
   } else if (status.ok()) {
     Needs needs = Needs::Of(*request.command);
     if (is_exec && !session.queued().spoiled) needs.queued = session.queued().requests;
@@ -190,8 +201,12 @@ Outcome Dispatcher::RunBatch(Session& session, std::span<const Request>& request
   if (outcome != Outcome::kDone) return outcome;
 
   if (is_exec && (in_multi || !status.ok())) session.EndMulti();
-  if (skips_reply) session.Set(Mode::kSkipsReply, false);
-  if (skips_reply || session.In(Mode::kMuted)) reply.Rewind(start);
+  if (!skips_reply && !session.In(Mode::kMuted)) return outcome;
+  // CLIENT REPLY sees to its own reply, and what answers SUBSCRIBE and its like is a message.
+  if (status.ok() && request.command->name == "client|reply") return outcome;
+  session.Set(Mode::kSkipsReply, false);
+  if (!status.ok() || in_multi || !request.command->Has(kPubSub) || !request.command->Has(kWhileSubscribed))
+    reply.Rewind(start);
   return outcome;
 }
 
@@ -404,6 +419,8 @@ Outcome Dispatcher::Conclude(Session& session, const Request& request, const Nee
 }
 
 Status Dispatcher::RunNested(Session& session, const Request& request, Origin origin, Reply& reply) {
+  ++nesting_;
+  const absl::Cleanup leave = [this] { --nesting_; };
   const CommandInfo& command = *request.command;
   Status status;
   if (NeedsPermit(session, request)) {
@@ -421,15 +438,17 @@ Status Dispatcher::RunNested(Session& session, const Request& request, Origin or
     return {};
   }
   const Reply::Mark start = reply.mark();
+  const std::optional<int64_t> began = timer_.BeginNested(request);
   try {
     status = Invoke(&session, request, reply);
   } catch (const PageDamage& damage) {
     status = Damaged(damage);
   }
+  if (began) timer_.EndNested(session, request, *began);
   transaction_.block_request().reset();
   transaction_.Expect({});
   if (!status.ok()) Fail(request, status.error(), start, reply);
-  if (observed_) Observe(session, request, origin, status);
+  if (observed_ || session.In(Mode::kObserved)) Observe(session, request, origin, status);
   return transaction_.AdmitBytes();
 }
 
@@ -464,6 +483,7 @@ void Dispatcher::FinishBackgroundWork() {
 }
 
 void Dispatcher::Refuse(const Request& request, const Error& error, Reply& reply) {
+  if (!nested()) timer_.Skip(request);
   if (request.command != nullptr) worker_.stats().commands[request.command->id].rejected.Add();
   const bool names_a_limit = error.text().starts_with("QUOTA") || error.text().starts_with("RATELIMIT");
   if (request.command != exec_ || names_a_limit) return worker_.ReplyWithError(error.text(), reply);

@@ -9,6 +9,7 @@
 
 #include "core/engine/engine.h"
 #include "core/server/blocked_command.h"
+#include "core/server/command_timer.h"
 #include "core/server/feature.h"
 #include "core/server/request.h"
 #include "core/server/session.h"
@@ -51,6 +52,10 @@ class Dispatcher {
 
   // Commits, tells of the changes and unlocks.
   void FinishBackgroundWork();
+
+  CommandTimer& timer() { return timer_; }
+  // Whether the command in progress is inside EXEC or a script.
+  bool nested() const { return nesting_ > 0; }
 
  private:
   // What a request needs as a whole. For EXEC, that covers the commands that it will run.
@@ -104,6 +109,8 @@ class Dispatcher {
   Transaction& transaction_;
   const CommandInfo* const exec_;
   const bool stands_in_;
+  CommandTimer timer_;
+  unsigned nesting_ = 0;
 
   // For the batch in progress.
   std::optional<WriteGate> gate_;

@@ -33,6 +33,12 @@ class Feature {
   // A session is new or has been reset, and a session is about to be reset or closed.
   virtual void Begin(Session&) {}
   virtual void End(Session&) {}
+  // A session is about to move to another namespace.
+  virtual void Leave(Session&) {}
+  // Before the input of a session in Mode::kSubscribed or kTracking is served.
+  virtual void CatchUp(Session&) {}
+  // About ten times a second, on the first worker.
+  virtual void Tick(Worker&) {}
 
   // For every session, before its next command, once Server::RefreshSessions() has been called.
   virtual void Refresh(Session&) {}
@@ -50,6 +56,8 @@ class Feature {
   // After a command of a session in Mode::kObserved, or of any while the server is observed. The
   // command's locks are still held.
   virtual void Observe(Session&, const Request&, Origin, const Status&) {}
+  // After a command that took as long as Config::slow_micros() or longer.
+  virtual void NoteSlow(Session&, const Request&, int64_t /*micros*/) {}
   // After a commit, with its locks still held. `author` is null for background work.
   virtual void Tell(Worker&, Session* /*author*/, const Transaction::News&) {}
 
@@ -63,6 +71,7 @@ class Authenticator {
 
   // Whether a new connection is the default user without a password.
   virtual bool IsOpen() const = 0;
+  virtual bool HasUser(std::string_view name) const = 0;
   virtual Status Authenticate(Session& session, std::string_view user, std::string_view password) = 0;
 };
 

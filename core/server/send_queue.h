@@ -30,6 +30,7 @@ class SendQueue {
   bool empty() const { return chunks_.empty(); }
   // The memory that it keeps alive.
   size_t bytes() const { return bytes_; }
+  size_t chunks() const { return chunks_.size(); }
   GroupNumber needed_group() const { return chunks_.front().group; }
 
   void Push(resp::Output output, GroupNumber group);

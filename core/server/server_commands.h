@@ -8,18 +8,17 @@ namespace cairn {
 class Server;
 
 Family ConnectionCommands();
-Family ClientCommands();
 Family MultiCommands();
 Family AdminCommands();
-Family InfoCommands();
 
 inline void AddServerCommands(CommandTable& table) {
-  for (const Family& family :
-       {ConnectionCommands(), ClientCommands(), MultiCommands(), AdminCommands(), InfoCommands()}) {
+  for (const Family& family : {ConnectionCommands(), MultiCommands(), AdminCommands()}) {
     table.Add(family);
   }
 }
 
+// For a subcommand that is given more arguments than it can take.
+Error TooManyArguments(std::string_view container, std::string_view subcommand);
 // For CLIENT SETNAME and HELLO.
 Status CheckClientName(std::string_view name);
 // For LASTSAVE and INFO. As in Redis, it is never before the start.

@@ -30,6 +30,9 @@ Server& Session::server() const { return worker_.server(); }
 Transaction& Session::store() const { return worker_.transaction(); }
 
 void Session::Select(std::shared_ptr<Namespace> space, Database db) {
+  if (space_ && space != space_) {
+    for (Feature* feature : server().features()) feature->Leave(*this);
+  }
   space_ = std::move(space);
   db_ = db;
 }
@@ -62,9 +65,10 @@ void Session::PublishActivity() {
   activity.space = space_->id();
   activity.db = db_;
   activity.protocol = protocol_;
-  activity.blocked = blocked != nullptr;
+  activity.blocked = blocked != nullptr || awaited != nullptr;
   activity.modes = modes_;
   activity.queued_commands = In(Mode::kInMulti) ? static_cast<int64_t>(queued_.requests.size()) : -1;
+  activity.queued_bytes = queued_.bytes;
   activity.watched_keys = watches_.keys().size();
   client_->activity.Update([&](ClientActivity& shown) { shown = activity; });
 }

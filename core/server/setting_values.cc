@@ -6,6 +6,7 @@
 #include <charconv>
 #include <limits>
 
+#include "absl/strings/numbers.h"
 #include "core/commands/args.h"
 
 namespace cairn {
@@ -53,6 +54,54 @@ absl::StatusOr<size_t> ParseChoice(std::string_view text, std::span<const std::s
   }
   return absl::InvalidArgumentError(
       fmt::format("argument(s) must be one of the following: {}", fmt::join(names, ", ")));
+}
+
+absl::StatusOr<std::vector<double>> ParsePercentiles(std::string_view text) {
+  const absl::Status invalid =
+      absl::InvalidArgumentError("Invalid latency-tracking-info-percentiles parameters");
+  const auto words = resp::SplitWords(text);
+  if (!words) return invalid;
+  std::vector<double> percentiles;
+  for (const std::string& word : *words) {
+    double& value = percentiles.emplace_back();
+    if (!absl::SimpleAtod(word, &value)) return invalid;
+    if (!(value >= 0 && value <= 100)) {
+      return absl::InvalidArgumentError(
+          "latency-tracking-info-percentiles parameters should sit between [0.0,100.0]");
+    }
+  }
+  return percentiles;
+}
+
+absl::StatusOr<OutputLimits> ParseOutputLimits(std::string_view text, OutputLimits limits) {
+  constexpr std::string_view kClasses[] = {"normal", "slave", "pubsub"};
+  const auto words = resp::SplitWords(text);
+  if (!words || words->empty() || words->size() % 4 != 0) {
+    return absl::InvalidArgumentError("Wrong number of arguments in buffer limit configuration.");
+  }
+  for (auto word = words->begin(); word != words->end(); word += 4) {
+    const auto index = ParseChoice(IsWord(word[0], "REPLICA") ? "slave" : word[0], kClasses);
+    if (!index.ok())
+      return absl::InvalidArgumentError("Invalid client class specified in buffer limit configuration.");
+    const auto hard = ParseBytes(word[1]);
+    const auto soft = ParseBytes(word[2]);
+    const auto seconds = ParseBounded(word[3], 0, INT_MAX);
+    if (!hard.ok() || !soft.ok() || !seconds.ok()) {
+      return absl::InvalidArgumentError(
+          "Error in hard, soft or soft_seconds setting in buffer limit configuration.");
+    }
+    limits[*index] = {*hard, *soft, *seconds};
+  }
+  return limits;
+}
+
+std::string ShowOutputLimits(const OutputLimits& limits) {
+  const auto show = [&](ClientClass kind) {
+    return fmt::format("{} {} {}", limits[kind].hard_bytes, limits[kind].soft_bytes,
+                       limits[kind].soft_seconds);
+  };
+  return fmt::format("normal {} slave {} pubsub {}", show(kNormalClient), show(kReplicaClient),
+                     show(kSubscriber));
 }
 
 }  // namespace cairn

@@ -125,6 +125,19 @@ Value SaveRules() {
   return Make(FIELD(save), parse, [](const std::optional<std::string>& rules) { return rules.value_or(""); });
 }
 
+Value OutputLimitsByClass() {
+  return {[](Config& config, std::string_view text) -> absl::Status {
+            config.output_limits = TRY(ParseOutputLimits(text, config.output_limits));
+            return absl::OkStatus();
+          },
+          [](const Config& config) { return ShowOutputLimits(config.output_limits); }};
+}
+
+Value Percentiles() {
+  return Make(FIELD(latency_percentiles), ParsePercentiles,
+              [](const std::vector<double>& values) { return fmt::to_string(fmt::join(values, " ")); });
+}
+
 Value Fixed(std::string_view only) {
   return {[=](Config&, std::string_view text) {
             return text == only ? absl::OkStatus()
@@ -147,17 +160,20 @@ class SettingTable {
                                          .set = std::move(value.set),
                                          .get = std::move(value.get)});
   }
-  // A number that tunes only Redis's internals.
-  void AddInert(std::string_view name, std::string_view initial, std::string_view alias = {});
+  // These tune only Redis's internals. A value is checked, and kept as Redis would spell it.
+  using Spelled = absl::StatusOr<std::string>;
+  using Spelling = std::function<Spelled(std::string_view)>;
+  void AddInert(std::string_view name, const Spelling& spell, std::string_view initial,
+                std::string_view alias = {});
+  void AddInertSettings();
 
   std::string_view group_;
 };
 
-void SettingTable::AddInert(std::string_view name, std::string_view initial, std::string_view alias) {
+void SettingTable::AddInert(std::string_view name, const Spelling& spell, std::string_view initial,
+                            std::string_view alias) {
   const auto set = [=](Config& config, std::string_view text) -> absl::Status {
-    config.inert[std::string(name)] = text.starts_with('-')
-                                          ? std::to_string(TRY(ParseBounded(text, INT_MIN, 0)))
-                                          : std::to_string(TRY(ParseBytes(text)));
+    config.inert[std::string(name)] = TRY(spell(text));
     return absl::OkStatus();
   };
   const auto get = [=](const Config& config) {
@@ -183,6 +199,29 @@ SettingTable::SettingTable() {
   Add("proto-max-bulk-len", Change::kAnyTime, Bytes(FIELD(max_bulk_bytes), 1 << 20), "Largest argument");
   Add("client-query-buffer-limit", Change::kAnyTime, Bytes(FIELD(max_input_bytes), 1 << 20),
       "Most input that one client may have waiting");
+  Add("client-output-buffer-limit", Change::kAnyTime, OutputLimitsByClass(),
+      "Most messages that one client may leave unread, by class");
+
+  group_ = "Messages";
+  Add("notify-keyspace-events", Change::kAnyTime,
+      Make(FIELD(keyspace_events), KeyspaceEvents::Parse, std::mem_fn(&KeyspaceEvents::Letters)),
+      "Which changes to publish");
+  Add("tracking-table-max-keys", Change::kAnyTime, Number(FIELD(max_tracked_keys), 0, INT64_MAX),
+      "Most keys tracked for one namespace's caches, or 0");
+
+  group_ = "Monitoring";
+  Add("slowlog-log-slower-than", Change::kAnyTime, Number(FIELD(slowlog_micros), -1, INT64_MAX),
+      "Microseconds that make a command slow, or -1");
+  Add("slowlog-max-len", Change::kAnyTime, Number(FIELD(slowlog_entries), 0, INT64_MAX),
+      "Entries in each namespace's slow log");
+  Add("slowlog-entry-max-argc", Change::kAnyTime, Number(FIELD(slowlog_arguments), 2),
+      "Arguments that an entry keeps");
+  Add("slowlog-entry-max-string-len", Change::kAnyTime, Bytes(FIELD(slowlog_argument_bytes), 1),
+      "Bytes that it keeps of each");
+  Add("latency-monitor-threshold", Change::kAnyTime, Number(FIELD(latency_threshold_millis), 0),
+      "Milliseconds that LATENCY records, or 0");
+  Add("latency-tracking", Change::kAnyTime, Flag(FIELD(tracks_latency)), "Keep a histogram for each command");
+  Add("latency-tracking-info-percentiles", Change::kAnyTime, Percentiles(), "What INFO latencystats shows");
 
   group_ = "Security";
   Add("requirepass", Change::kAnyTime, Password(), "Password of the default user").secret = true;
@@ -224,19 +263,68 @@ SettingTable::SettingTable() {
   Add("io-backend", Change::kAtStart, Choice(FIELD(backend), {"auto", "io_uring", "epoll"}), "How to do I/O");
 
   group_ = {};
-  AddInert("hash-max-listpack-entries", "512", "hash-max-ziplist-entries");
-  AddInert("hash-max-listpack-value", "64", "hash-max-ziplist-value");
-  AddInert("hll-sparse-max-bytes", "3000");
-  AddInert("hz", "10");
-  AddInert("list-compress-depth", "0");
-  AddInert("list-max-listpack-size", "-2", "list-max-ziplist-size");
-  AddInert("set-max-intset-entries", "512");
-  AddInert("set-max-listpack-entries", "128");
-  AddInert("set-max-listpack-value", "64");
-  AddInert("stream-node-max-bytes", "4096");
-  AddInert("stream-node-max-entries", "100");
-  AddInert("zset-max-listpack-entries", "128", "zset-max-ziplist-entries");
-  AddInert("zset-max-listpack-value", "64", "zset-max-ziplist-value");
+  AddInertSettings();
+}
+
+void SettingTable::AddInertSettings() {
+  const Spelling flag = [](std::string_view text) -> Spelled {
+    return std::string(YesNo(TRY(ParseYesNo(text))));
+  };
+  const Spelling bytes = [](std::string_view text) -> Spelled {
+    return std::to_string(TRY(ParseBytes(text)));
+  };
+  const auto number = [](int64_t least, int64_t most = INT_MAX) -> Spelling {
+    return [=](std::string_view text) -> Spelled {
+      return std::to_string(TRY(ParseBounded(text, least, most)));
+    };
+  };
+  const Spelling count = number(0, INT64_MAX);
+  const Spelling sanitizing = [](std::string_view text) -> Spelled {
+    constexpr std::string_view kNames[] = {"no", "yes", "clients"};
+    return std::string(kNames[TRY(ParseChoice(text, kNames))]);
+  };
+
+  for (const std::string_view name :
+       {"activerehashing", "aof-load-truncated", "aof-rewrite-incremental-fsync", "aof-use-rdb-preamble",
+        "dynamic-hz", "jemalloc-bg-thread", "rdb-save-incremental-fsync", "rdbchecksum", "rdbcompression",
+        "stop-writes-on-bgsave-error"}) {
+    AddInert(name, flag, "yes");
+  }
+  for (const std::string_view name :
+       {"activedefrag", "lazyfree-lazy-eviction", "lazyfree-lazy-expire", "lazyfree-lazy-server-del",
+        "lazyfree-lazy-user-del", "lazyfree-lazy-user-flush", "no-appendfsync-on-rewrite"}) {
+    AddInert(name, flag, "no");
+  }
+  AddInert("active-defrag-cycle-max", number(1, 99), "25");
+  AddInert("active-defrag-cycle-min", number(1, 99), "1");
+  AddInert("active-defrag-ignore-bytes", bytes, "104857600");
+  AddInert("active-defrag-max-scan-fields", number(1, INT64_MAX), "1000");
+  AddInert("active-defrag-threshold-lower", number(0, 1000), "10");
+  AddInert("active-defrag-threshold-upper", number(0, 1000), "100");
+  AddInert("active-expire-effort", number(1, 10), "1");
+  AddInert("auto-aof-rewrite-min-size", bytes, "67108864");
+  AddInert("auto-aof-rewrite-percentage", number(0), "100");
+  AddInert("hash-max-listpack-entries", count, "512", "hash-max-ziplist-entries");
+  AddInert("hash-max-listpack-value", bytes, "64", "hash-max-ziplist-value");
+  AddInert("hll-sparse-max-bytes", bytes, "3000");
+  AddInert("hz", number(0), "10");
+  AddInert("lfu-decay-time", number(0), "1");
+  AddInert("lfu-log-factor", number(0), "10");
+  AddInert("list-compress-depth", number(0), "0");
+  AddInert("list-max-listpack-size", number(INT_MIN), "-2", "list-max-ziplist-size");
+  AddInert("lookahead", number(1), "16");
+  AddInert("max-new-connections-per-cycle", number(1, 1000), "10");
+  AddInert("maxmemory-eviction-tenacity", number(0, 100), "10");
+  AddInert("maxmemory-samples", number(1, 64), "5");
+  AddInert("replica-lazy-flush", flag, "no", "slave-lazy-flush");
+  AddInert("sanitize-dump-payload", sanitizing, "no");
+  AddInert("set-max-intset-entries", count, "512");
+  AddInert("set-max-listpack-entries", count, "128");
+  AddInert("set-max-listpack-value", count, "64");
+  AddInert("stream-node-max-bytes", bytes, "4096");
+  AddInert("stream-node-max-entries", count, "100");
+  AddInert("zset-max-listpack-entries", count, "128", "zset-max-ziplist-entries");
+  AddInert("zset-max-listpack-value", bytes, "64", "zset-max-ziplist-value");
 }
 
 }  // namespace

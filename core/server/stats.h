@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/server/clients.h"
+#include "core/server/latency_histogram.h"
 #include "core/store/transaction.h"
 
 namespace cairn {
@@ -14,6 +15,8 @@ struct CommandStats {
   Counter calls;
   Counter rejected;  // Before they ran.
   Counter failed;
+  Counter nanos;
+  LatencyHistogram latencies;
 };
 
 struct WorkerStats {
@@ -23,6 +26,7 @@ struct WorkerStats {
   Counter connections;
   Counter rejected_connections;
   Counter input_limit_closures;
+  Counter output_limit_closures;
   Counter received_bytes;
   Counter sent_bytes;
   Counter errors;

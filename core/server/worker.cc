@@ -83,7 +83,7 @@ Connection* Worker::Find(ClientId id) const {
 }
 
 void Worker::BeginWork() {
-  transaction().SetTime(clock_.UnixMillis());
+  dispatcher().timer().Start();
   transaction().journal().set_acknowledged(acknowledged());
   RefreshConfig();
   if (server_.session_epoch() != session_epoch_) [[unlikely]]
@@ -105,6 +105,7 @@ void Worker::RefreshConfig() {
       [[unlikely]] {
     config_generation_ = generation;
     config_ = server_.config();
+    transaction_->set_event_mask(config_->keyspace_events.mask());
   }
 }
 
@@ -169,6 +170,7 @@ void Worker::Turn() {
       committed = CommitAndRelease();
     }
   }
+  RunDeferred();
   transaction_->locks().PassUnwantedTurn();
   if (!released_.empty()) DestroyReleased();
   sleep_ = committed ? TimeToSleep(now) : io::Duration::zero();
@@ -224,6 +226,9 @@ void Worker::Tick() {
   BeginWork();
   for (const std::shared_ptr<Job>& job : jobs_) job->Tick(workplace_);
   jobs_ready_ = true;
+  if (index_ == 0) {
+    for (Feature* feature : server_.features()) feature->Tick(*this);
+  }
   if (++ticks_ % kTicksPerSecond == 0 && config().idle_timeout > 0) CloseIdleClients();
 }
 

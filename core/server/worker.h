@@ -5,6 +5,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -42,6 +43,7 @@ class Worker {
   void WakeIfAwaitingLog();
   void WakeForJobs();
   WorkerStats& stats() { return stats_; }
+  const KeyStats& key_stats() const { return transaction_->stats(); }
 
   Server& server() const { return server_; }
   size_t index() const { return index_; }
@@ -68,6 +70,13 @@ class Worker {
   void Hold(Connection& connection, GroupNumber group);
   // Destroys it at the end of the turn.
   void Release(Connection& connection);
+
+  // Runs `task` once the commands or jobs in progress are done, before their replies leave.
+  void Defer(std::function<void()> task) { deferred_.push_back(std::move(task)); }
+  void RunDeferred() {
+    for (size_t i = 0; i < deferred_.size(); ++i) std::exchange(deferred_[i], nullptr)();
+    deferred_.clear();
+  }
 
   std::unique_ptr<Scratch> TakeScratch();
   void GiveBack(std::unique_ptr<Scratch> scratch);
@@ -110,6 +119,7 @@ class Worker {
   std::vector<Connection*> held_;
   std::vector<Connection*> released_;
   std::vector<Connection*> spare_list_;
+  std::vector<std::function<void()>> deferred_;
 
   uint64_t turn_ = 0;
   io::Duration sleep_{};

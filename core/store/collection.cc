@@ -291,6 +291,7 @@ size_t Collection::EraseExpired(size_t limit) {
   if (is_tree()) {
     BeforeChange();
     erased = tree().EraseExpired(now, limit, pager(), [&](const Item& old) {
+      key_.Mention(old.key);
       Release(old);
       key_.AfterChange({.op = Op::kEraseItem, .name = old.key});
     });
@@ -300,7 +301,10 @@ size_t Collection::EraseExpired(size_t limit) {
     ForEach([&](const Item& item) {
       if (item.deadline < now && names.size() < limit) names.emplace_back(item.key);
     });
-    for (const std::string& name : names) erased += Erase(name) ? 1 : 0;
+    for (const std::string& name : names) {
+      key_.Mention(name);
+      erased += Erase(name) ? 1 : 0;
+    }
   }
   key_.transaction().stats().expired_items.Add(erased);
   if (erased > 0) Notify("hexpired");

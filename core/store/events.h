@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/store/interests.h"
 
@@ -23,6 +25,7 @@ enum class EventClass : uint16_t {
   kNewKey = 1 << 10,
   kOverwritten = 1 << 11,
   kTypeChanged = 1 << 12,
+  kFields = 1 << 13,  // Not a class: a hash's events list the fields that they are about.
 };
 using EventMask = uint16_t;
 
@@ -33,6 +36,7 @@ constexpr EventClass EventClassOf(Type type) {
 struct Event {
   std::string_view name;  // A literal.
   KeyId key;
+  std::vector<std::string> details;  // A hash's fields, or what the layer that made the event needs.
 };
 
 }  // namespace cairn

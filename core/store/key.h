@@ -55,7 +55,13 @@ class Key {
 
   void Notify(EventClass kind, std::string_view event) const {
     if ((transaction_->event_mask_ & static_cast<EventMask>(kind)) != 0) [[unlikely]] {
-      transaction_->NoteEvent(event, keyspace_id(), name_);
+      transaction_->NoteEvent(kind, event, keyspace_id(), name_);
+    }
+  }
+  // Says that the hash's next event is about this field too.
+  void Mention(std::string_view field) const {
+    if ((transaction_->event_mask_ & static_cast<EventMask>(EventClass::kFields)) != 0) [[unlikely]] {
+      transaction_->NoteField(field);
     }
   }
 
@@ -112,7 +118,7 @@ class Key {
   Version Stamp() {
     const Version version = transaction_->journal_.Change(partition());
     exists() ? entry()->set_version(version) : void(partition().last_delete = version);
-    if (partition().has_interests.load(std::memory_order_relaxed) || transaction_->lists_all_changes_)
+    if (partition().has_interests.load(std::memory_order_relaxed) || space_->lists_all_changes())
         [[unlikely]] {
       transaction_->NoteChange(keyspace_id(), name_);
     }

@@ -70,10 +70,15 @@ class Namespace {
 
   Refusals& refusals() { return refusals_; }
 
+  // While anyone has asked, a transaction's news lists every changed key, watched or not.
+  void AddChangeListener(int change) { change_listeners_ += change; }
+  bool lists_all_changes() const { return change_listeners_.load(std::memory_order_relaxed) > 0; }
+
  private:
   friend class Store;
 
   const NamespaceId id_;
+  std::atomic<int> change_listeners_ = 0;
   std::unique_ptr<Quota> quota_;
   std::array<std::atomic<Keyspace*>, kDatabases> keyspaces_{};
   std::array<std::shared_ptr<Keyspace>, kDatabases> owned_;  // Under the store's mutex.

@@ -139,8 +139,19 @@ void Transaction::NoteChange(KeyspaceId keyspace, const HashedName& name) {
   has_news_ = true;
 }
 
-void Transaction::NoteEvent(std::string_view event, KeyspaceId keyspace, const HashedName& name) {
-  news_.events.push_back({event, {keyspace, std::string(name.name), name.hash}});
+void Transaction::NoteEvent(EventClass kind, std::string_view event, KeyspaceId keyspace,
+                            const HashedName& name) {
+  AddEvent({event, {keyspace, std::string(name.name), name.hash}});
+  if (kind == EventClass::kHash) news_.events.back().details.swap(news_.fields);
+}
+
+void Transaction::NoteField(std::string_view field) {
+  news_.fields.emplace_back(field);
+  has_news_ = true;
+}
+
+void Transaction::AddEvent(Event event) {
+  news_.events.push_back(std::move(event));
   has_news_ = true;
 }
 

@@ -112,8 +112,6 @@ class Transaction {
   void set_counts_lookups(bool counts) { counts_lookups_ = counts; }
   void set_marks_use(bool marks) { marks_use_ = marks; }
   void set_event_mask(EventMask mask) { event_mask_ = mask; }
-  // Whether changed_keys() lists every key, or only those that may be watched or awaited.
-  void set_lists_all_changes(bool lists) { lists_all_changes_ = lists; }
 
   // The key as it is stored, expired or not.
   Key Locate(KeyspaceId keyspace, const HashedName& name);
@@ -147,7 +145,10 @@ class Transaction {
     std::vector<KeyId> changed_keys;
     std::vector<KeyspaceId> changed_keyspaces;
     std::vector<Event> events;
+    std::vector<std::string> fields;  // For a hash's next event.
   };
+  // It is told in order with the rest, and never if the transaction is undone.
+  void AddEvent(Event event);
   News TakeNews();
 
  private:
@@ -162,7 +163,8 @@ class Transaction {
   void ChangeKeyspaces(Record record);
   void NoteKeysOf(KeyspaceId id);
   void NoteChange(KeyspaceId keyspace, const HashedName& name);
-  void NoteEvent(std::string_view event, KeyspaceId keyspace, const HashedName& name);
+  void NoteEvent(EventClass kind, std::string_view event, KeyspaceId keyspace, const HashedName& name);
+  void NoteField(std::string_view field);
   void NoteGrowth(Namespace& space, const Usage& change) {
     growing_ = &space;
     growth_ += change;
@@ -176,7 +178,6 @@ class Transaction {
   Database db_ = 0;
   bool counts_lookups_ = false;
   bool marks_use_ = true;
-  bool lists_all_changes_ = false;
   bool has_news_ = false;
   EventMask event_mask_ = 0;
   UsageMark now_mark_;

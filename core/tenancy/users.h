@@ -27,6 +27,7 @@ class Users final : public Feature, public Authenticator {
   Status Permit(Session& session, const Request& request, Origin origin) override;
   void AddInfo(Session& session, InfoWriter& info) override;
 
+  bool HasUser(std::string_view name) const override { return Find(name) != nullptr; }
   bool IsOpen() const override;
   Status Authenticate(Session& session, std::string_view name, std::string_view password) override;
 

@@ -18,6 +18,7 @@ void Hash::ReclaimSome() {
   size_t passed = 0;
   fields_.ForEach([&](const Item& field) {
     if (IsLive(field)) return false;
+    key().Mention(field.key);
     ++passed;
     return true;
   });
@@ -37,6 +38,7 @@ void Hash::SetDeadline(const Item& field, Deadline deadline) {
   const std::string name(field.key);
   const std::string value(field.value);
   fields_.Put({name, value, deadline});
+  key().Mention(name);
 }
 
 }  // namespace cairn

@@ -44,9 +44,15 @@ class Hash {
   // Returns whether the field is new.
   bool Put(const Item& field) {
     const bool was_hidden = has_expired_ && !Find(field.key);
-    return fields_.Put(field) || was_hidden;
+    const bool added = fields_.Put(field);
+    key().Mention(field.key);
+    return added || was_hidden;
   }
-  bool Erase(std::string_view name) { return (!has_expired_ || Find(name)) && fields_.Erase(name); }
+  bool Erase(std::string_view name) {
+    const bool erased = (!has_expired_ || Find(name)) && fields_.Erase(name);
+    if (erased) key().Mention(name);
+    return erased;
+  }
   // `field` is as Find() gave it, and is invalid afterwards.
   void SetDeadline(const Item& field, Deadline deadline);
 

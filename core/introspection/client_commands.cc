@@ -1,4 +1,5 @@
-// CLIENT: a connection's own labels.
+// CLIENT: a connection's own labels and switches.
+#include "core/introspection/families.h"
 #include "core/server/server_commands.h"
 #include "core/server/session.h"
 
@@ -37,6 +38,24 @@ Status SetInfo(Args args, Session& session, Reply& reply) {
   return {};
 }
 
+template <Mode kMode>
+Status Switch(Args args, Session& session, Reply& reply) {
+  if (!IsWord(args[0], "ON") && !IsWord(args[0], "OFF")) return kSyntaxError;
+  session.Set(kMode, IsWord(args[0], "ON"));
+  reply.Ok();
+  return {};
+}
+
+Status SwitchReplies(Args args, Session& session, Reply& reply) {
+  const bool on = IsWord(args[0], "ON");
+  const bool skips = IsWord(args[0], "SKIP");
+  if (!on && !skips && !IsWord(args[0], "OFF")) return kSyntaxError;
+  if (!skips) session.Set(Mode::kMuted, !on);
+  session.Set(Mode::kSkipsReply, skips && !session.In(Mode::kMuted));
+  if (on) reply.Ok();
+  return {};
+}
+
 constexpr CommandFlags kOwn = kNoScript | kLoading | kStale;
 
 constexpr Command kCommands[] = {
@@ -62,6 +81,24 @@ constexpr Command kCommands[] = {
      .run = Handler::InNamespace(SetInfo),
      .syntax = "<LIB-NAME libname | LIB-VER libver>",
      .summary = "Says which library the connection uses."},
+    {.name = "client|reply",
+     .arity = 3,
+     .flags = kOwn,
+     .run = Handler::InNamespace(SwitchReplies),
+     .syntax = "<ON | OFF | SKIP>",
+     .summary = "Turns replies on or off, or skips the next."},
+    {.name = "client|no-touch",
+     .arity = 3,
+     .flags = kOwn,
+     .run = Handler::InNamespace(Switch<Mode::kNoTouch>),
+     .syntax = "<ON | OFF>",
+     .summary = "Keeps the connection's commands from marking keys as used."},
+    {.name = "client|no-evict",
+     .arity = 3,
+     .flags = kOwn | kAdmin,
+     .run = Handler::InNamespace(Switch<Mode::kNoEvict>),
+     .syntax = "<ON | OFF>",
+     .summary = "Sets a flag that CLIENT LIST shows. Cairn evicts no client."},
 };
 
 }  // namespace

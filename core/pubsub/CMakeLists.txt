@@ -1,0 +1,1 @@
+cairn_layer(cairn_pubsub cairn_server)
