@@ -1,6 +1,7 @@
 // Any bytes give the same requests and the same error, whether they arrive whole or in pieces.
 #include <glog/logging.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -42,6 +43,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (size == 0) return 0;
   const cairn::resp::RequestLimits limits{.authenticated = data[0] % 2 == 0};
   const std::string_view bytes(reinterpret_cast<const char*>(data) + 1, size - 1);
-  CHECK(Parse(bytes, size, limits) == Parse(bytes, 1 + data[0] / 2, limits));
+  CHECK(cairn::resp::Parse(bytes, size, limits) == cairn::resp::Parse(bytes, 1 + data[0] / 2, limits));
   return 0;
 }
