@@ -9,9 +9,13 @@ find_package(OpenSSL REQUIRED)
 pkg_check_modules(glog REQUIRED IMPORTED_TARGET libglog)
 pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
 pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
+pkg_check_modules(luajit REQUIRED IMPORTED_TARGET luajit)
 pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)
 pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+# Its pkg-config file would bring in a second Lua.
+find_library(CJSON_LIBRARY lua5.1-cjson REQUIRED)
 
 # Neither definition has any effect on 64-bit Linux, and either would spoil the precompiled headers.
 set_property(TARGET PkgConfig::hiredis APPEND PROPERTY INTERFACE_COMPILE_OPTIONS -U_FILE_OFFSET_BITS)

@@ -3,6 +3,7 @@
 #include "core/introspection/introspection.h"
 #include "core/pubsub/pubsub.h"
 #include "core/pubsub/tracking.h"
+#include "core/scripting/scripting.h"
 #include "core/tenancy/namespaces.h"
 #include "core/tenancy/users.h"
 
@@ -14,6 +15,7 @@ void AddFeatures(Server& server) {
   AddIntrospection(server);
   server.AddFeature<PubSub>();
   server.AddFeature<Tracking>();
+  server.AddFeature<Scripting>();
 }
 
 }  // namespace cairn

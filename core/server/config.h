@@ -55,6 +55,10 @@ struct Config {
   bool tracks_latency = true;
   std::vector<double> latency_percentiles = {50, 99, 99.9};
 
+  int64_t busy_threshold_millis = 5000;
+  uint64_t lua_memory = uint64_t{2} << 30;
+  uint64_t tenant_lua_memory = 128 << 20;
+
   int64_t threads = 0;  // Resolve() fills it in.
   io::Backend backend = io::Backend::kAuto;
 

@@ -392,14 +392,15 @@ Outcome Dispatcher::Conclude(Session& session, const Request& request, const Nee
   std::optional<BlockRequest> block = std::exchange(transaction_.block_request(), std::nullopt);
   if (!committed.ok()) {
     const std::string refusal(committed.error().text());
+    const Transaction::Refusal cause = transaction_.refusal();
     if (request.command == exec_) session.Select(session.space(), session.queued().db);
     Abandon(request, needs, start, reply, Outcome::kDone);
     // Keys that have expired hold no room.
     const bool reclaimed = Expirer::Reclaim(worker_.workplace(), *session.space());
     transaction_.Select(*session.space(), session.db());
     if (reclaimed && !request.command->Has(kRunsCommands)) return Outcome::kTryLater;
-    ++(transaction_.refused_for_keys() ? session.space()->refusals().keys
-                                       : session.space()->refusals().bytes);
+    if (cause == Transaction::Refusal::kKeys) ++session.space()->refusals().keys;
+    if (cause == Transaction::Refusal::kBytes) ++session.space()->refusals().bytes;
     Refuse(request, Error::Format("{}", refusal), reply);
     return Outcome::kDone;
   }
@@ -486,7 +487,8 @@ void Dispatcher::Refuse(const Request& request, const Error& error, Reply& reply
   if (!nested()) timer_.Skip(request);
   if (request.command != nullptr) worker_.stats().commands[request.command->id].rejected.Add();
   const bool names_a_limit = error.text().starts_with("QUOTA") || error.text().starts_with("RATELIMIT");
-  if (request.command != exec_ || names_a_limit) return worker_.ReplyWithError(error.text(), reply);
+  if (request.command != exec_ || names_a_limit || nested())
+    return worker_.ReplyWithError(error.text(), reply);
   const std::string_view reason = error.text().substr(error.text().starts_with("ERR ") ? 4 : 0);
   worker_.ReplyWithError(fmt::format("EXECABORT Transaction discarded because of: {}", reason), reply);
 }

@@ -45,6 +45,8 @@ class Dispatcher {
   // For EXEC and scripts: runs a valid command inside the current transaction, and writes its reply
   // or its error. It fails only if the whole transaction is over a quota, and so will be undone.
   Status RunNested(Session& session, const Request& request, Origin origin, Reply& reply);
+  // Counts a request that is not run, and writes the error.
+  void Refuse(const Request& request, const Error& error, Reply& reply);
   // The error for a command with these flags, if memory or the disk was full when this batch began.
   Status CheckRoom(CommandFlags flags);
   // With its locks or the token held. False if it would block again.
@@ -95,7 +97,6 @@ class Dispatcher {
   Status Charge(int64_t writes);
   void Refund(int64_t writes);
   Status Invoke(Session* session, const Request& request, Reply& reply);
-  void Refuse(const Request& request, const Error& error, Reply& reply);
   void Fail(const Request& request, const Error& error, Reply::Mark start, Reply& reply);
   void Observe(Session& session, const Request& request, Origin origin, const Status& status);
 

@@ -27,6 +27,8 @@ class Feature {
 
   // Once, after recovery and before any command. The transaction has the store to itself.
   virtual absl::Status Load(Transaction&) { return absl::OkStatus(); }
+  // A namespace is being dropped. Every lock is held.
+  virtual void ForgetNamespace(Transaction&, const Namespace&) {}
   // After every CONFIG SET.
   virtual void Configure(const Config& /*config*/, const Config& /*old*/) {}
 

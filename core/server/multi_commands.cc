@@ -23,6 +23,14 @@ Status Exec(Args, Session& session, Reply& reply) {
     reply.NullArray();
     return {};
   }
+  const auto is_script = [](const OwnedRequest& queued) {
+    return queued.request().command->Has(kRunsCommands);
+  };
+  // So that a tenant's script can be stopped even after the transaction has written.
+  if (session.In(Mode::kConfined) &&
+      std::any_of(session.queued().requests.begin(), session.queued().requests.end(), is_script)) {
+    session.store().undo().Enable();
+  }
   reply.Array(session.queued().requests.size());
   for (const OwnedRequest& queued : session.queued().requests) {
     TRY(session.worker().dispatcher().RunNested(session, queued.request(), Origin::kMulti, reply));

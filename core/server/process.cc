@@ -65,6 +65,12 @@ class Process final : public Host {
   absl::Status Run(const Config& config, const std::function<void(Server&)>& add_features);
 
   void RequestStop() override { kill(getpid(), SIGTERM); }
+  void OnStuck() override {
+    if (!stopping_) return;
+    // Nothing of the script is in the log, and nothing that was acknowledged is missing from it.
+    LOG(WARNING) << "Stopping in the middle of a script, whose changes are dropped";
+    _exit(0);
+  }
   void Abort(const absl::Status& reason) override {
     LOG(ERROR) << "Stopping at once, so that nothing unsynced is acknowledged: " << reason.message();
     _exit(1);

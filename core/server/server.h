@@ -28,6 +28,8 @@ std::string_view CairnVersion();
 class Host {
  public:
   virtual void RequestStop() = 0;
+  // A script is past its time, and its worker will notice no request to stop.
+  virtual void OnStuck() {}
   // It must not return to a process that goes on serving.
   virtual void Abort(const absl::Status& reason) = 0;
 

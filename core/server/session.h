@@ -144,4 +144,13 @@ class Session {
   std::vector<std::pair<std::type_index, std::unique_ptr<State>>> states_;
 };
 
+// For a command that changes something outside the store, which an undone transaction would not put back.
+template <Handler::OnSession kChange>
+Status NeverUndone(Args args, Session& session, Reply& reply) {
+  if (session.In(Mode::kInMulti) && session.store().undo().enabled()) {
+    return Error("ERR this command is not allowed in a transaction that a quota or a time limit may undo");
+  }
+  return kChange(args, session, reply);
+}
+
 }  // namespace cairn

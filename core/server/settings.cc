@@ -257,6 +257,16 @@ SettingTable::SettingTable() {
       "Which keys to evict; noeviction moves values to disk");
   Add("maxdisk", Change::kAnyTime, Bytes(FIELD(engine.max_disk)), "Disk to stay within, or 0");
 
+  group_ = "Scripts";
+  Add("busy-reply-threshold", Change::kAnyTime,
+      Number(FIELD(busy_threshold_millis), 0, INT64_MAX / 1'000'000),
+      "Milliseconds before others get -BUSY, or a tenant's script is undone")
+      .alias = "lua-time-limit";
+  Add("lua-memory-limit", Change::kAnyTime, Bytes(FIELD(lua_memory), 1 << 20),
+      "Memory for one namespace's scripts");
+  Add("lua-tenant-memory-limit", Change::kAnyTime, Bytes(FIELD(tenant_lua_memory), 1 << 20),
+      "The same, for users that are bound to it");
+
   group_ = "Threads";
   Add("threads", Change::kAtStart, Number(FIELD(threads), 1, kPartitions),
       "Workers; by default one for each core");

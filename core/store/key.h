@@ -89,7 +89,7 @@ class Key {
   Keyspace& keyspace() const { return *space_->keyspace(db_); }
   UndoLog& undo() const { return transaction_->undo_; }
 
-  void Find() const {
+  [[gnu::always_inline]] void Find() const {
     const Keyspace* const present = space_->keyspace(db_);
     slot_ = present == nullptr ? nullptr : present->Find(name_);
     layout_ = transaction_->layout_;

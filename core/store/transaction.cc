@@ -160,7 +160,14 @@ Transaction::News Transaction::TakeNews() {
   return std::exchange(news_, {});
 }
 
+void Transaction::Doom(std::string error) {
+  DCHECK(undo_.enabled());
+  doom_ = std::move(error);
+  growing_ = space_;
+}
+
 Status Transaction::AdmitBytes() {
+  if (!doom_.empty()) return Error::Format("{}", doom_);
   if (growing_ == nullptr || growing_->quota() == nullptr || !undo_.enabled()) return {};
   Quota& quota = *growing_->quota();
   if (!quota.bytes || (growth_.bytes <= admitted_bytes_ && !over_bytes_)) return {};
@@ -172,17 +179,21 @@ Status Transaction::AdmitBytes() {
 
 Status Transaction::Admit() {
   Status status = AdmitBytes();
-  if (Quota* const quota = growing_->quota()) {
-    int64_t admitted_keys = 0;
-    refused_for_keys_ = status.ok();
-    if (status.ok() && quota->keys && growth_.keys > 0 && undo_.enabled()) {
-      if (quota->keys->Take(worker_, growth_.keys)) {
-        admitted_keys = growth_.keys;
-      } else {
-        status = Error::Format("QUOTA this namespace may hold {} keys", quota->limits.max_keys);
-      }
+  Quota* const quota = growing_->quota();
+  int64_t admitted_keys = 0;
+  if (!status.ok()) {
+    refusal_ = doom_.empty() ? Refusal::kBytes : Refusal::kDoomed;
+    doom_.clear();
+  } else if (quota != nullptr && quota->keys && growth_.keys > 0 && undo_.enabled()) {
+    if (quota->keys->Take(worker_, growth_.keys)) {
+      admitted_keys = growth_.keys;
+    } else {
+      refusal_ = Refusal::kKeys;
+      status = Error::Format("QUOTA this namespace may hold {} keys", quota->limits.max_keys);
     }
-    if (!status.ok()) RollBack();
+  }
+  if (!status.ok()) RollBack();
+  if (quota != nullptr) {
     if (quota->keys && admitted_keys != growth_.keys)
       quota->keys->Give(worker_, admitted_keys - growth_.keys);
     if (quota->bytes && admitted_bytes_ != growth_.bytes)

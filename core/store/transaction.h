@@ -123,10 +123,13 @@ class Transaction {
 
   // With a lock held: whether the namespace has a quota.
   bool holds_quota() const { return space_->quota() != nullptr; }
-  // Of the last Commit() that failed: whether that was for keys rather than bytes.
-  bool refused_for_keys() const { return refused_for_keys_; }
+  // Why the last Commit() that failed did.
+  enum class Refusal : uint8_t { kKeys, kBytes, kDoomed };
+  Refusal refusal() const { return refusal_; }
   // Claims the bytes that the transaction has added so far. If that fails, so will Commit().
   Status AdmitBytes();
+  // Makes Commit() undo everything and fail with this error. The undo log must be on.
+  void Doom(std::string error);
   // Publishes the changes, or undoes all of them if they pass a quota. The locks stay.
   Status Commit() {
     if (growing_ != nullptr) [[unlikely]]
@@ -191,7 +194,8 @@ class Transaction {
   Usage growth_;
   int64_t admitted_bytes_ = 0;
   bool over_bytes_ = false;
-  bool refused_for_keys_ = false;
+  Refusal refusal_ = Refusal::kKeys;
+  std::string doom_;
   bool rolling_back_ = false;  // The states that it passes through must not reach a checkpoint.
 
   std::optional<BlockRequest> block_request_;

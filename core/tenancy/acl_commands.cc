@@ -172,14 +172,6 @@ Status LoadFile(Args, Session& session, Reply& reply) {
   return {};
 }
 
-// Users in memory are not put back when a quota undoes a transaction.
-template <Handler::OnSession kChange>
-Status ForGood(Args args, Session& session, Reply& reply) {
-  if (session.store().undo().enabled())
-    return Error("ERR users cannot be changed in a transaction under a size quota");
-  return kChange(args, session, reply);
-}
-
 constexpr CommandFlags kAnyone = kNoScript | kLoading | kStale;
 constexpr CommandFlags kReads = kAdmin | kNoScript | kStale;
 constexpr CommandFlags kChanges = kReads | kWide;
@@ -188,7 +180,7 @@ constexpr Command kCommands[] = {
     {.name = "acl|setuser",
      .arity = -3,
      .flags = kChanges,
-     .run = Handler::WholeServer(ForGood<SetUser>),
+     .run = Handler::WholeServer(NeverUndone<SetUser>),
      .syntax = "username [rule [rule ...]]",
      .summary = "Creates a user or changes its rules."},
     {.name = "acl|getuser",
@@ -200,7 +192,7 @@ constexpr Command kCommands[] = {
     {.name = "acl|deluser",
      .arity = -3,
      .flags = kChanges,
-     .run = Handler::WholeServer(ForGood<DeleteUsers>),
+     .run = Handler::WholeServer(NeverUndone<DeleteUsers>),
      .syntax = "username [username ...]",
      .summary = "Deletes users and closes their connections."},
     {.name = "acl|list",
@@ -245,12 +237,12 @@ constexpr Command kCommands[] = {
     {.name = "acl|save",
      .arity = 2,
      .flags = kChanges,
-     .run = Handler::WholeServer(ForGood<Save>),
+     .run = Handler::WholeServer(NeverUndone<Save>),
      .summary = "Writes the users to the ACL file."},
     {.name = "acl|load",
      .arity = 2,
      .flags = kChanges,
-     .run = Handler::WholeServer(ForGood<LoadFile>),
+     .run = Handler::WholeServer(NeverUndone<LoadFile>),
      .summary = "Replaces the users by those in the ACL file."},
 };
 

@@ -72,6 +72,7 @@ Status Drop(Args args, Session& session, Reply& reply) {
   if (session.space() == tenant.space) server.feature<Users>().Enter(session, server.default_namespace());
   session.store().Select(*session.space(), session.db());
   NamespacesOf(session).Drop(session.store(), args[0], tenant);
+  for (Feature* feature : server.features()) feature->ForgetNamespace(session.store(), *tenant.space);
   for (const std::shared_ptr<Client>& client : server.clients().All()) {
     if (client->id == session.id() || client->activity.Get().space != tenant.space->id()) continue;
     server.PostTo(client->worker, client->id, [space = tenant.space](Connection& connection) {

@@ -32,6 +32,8 @@ Error ErrorFrom(const absl::Status& status) { return Error::Format("ERR {}", std
 
 }  // namespace
 
+const User& UserOf(Session& session) { return *session.state<Identity>().user; }
+
 std::string DenialText(const User& user, const Denial& denial, bool names_object) {
   if (denial.reason == Denial::Reason::kCommand) {
     return fmt::format("User {} has no permissions to run the '{}' command", user.name(), denial.object);

@@ -58,6 +58,7 @@ class Users final : public Feature, public Authenticator {
   UserMap users_;
 };
 
+const User& UserOf(Session& session);
 std::string DenialText(const User& user, const Denial& denial, bool names_object);
 Family AclCommands();
 

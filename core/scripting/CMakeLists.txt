@@ -1,0 +1,1 @@
+cairn_layer(cairn_scripting cairn_tenancy ${CJSON_LIBRARY} PkgConfig::luajit OpenSSL::Crypto)
