@@ -177,7 +177,7 @@ Status Kill(Args args, Session& session, Reply& reply) {
 }
 
 Status Unblock(Args args, Session& session, Reply& reply) {
-  if (args.size() > 2) return TooManyArguments("CLIENT", "unblock");
+  if (args.size() > 2) return TooManyArguments("CLIENT", args);
   std::optional<std::string_view> error;
   if (args.size() == 2 && !IsWord(args[1], "TIMEOUT")) {
     if (!IsWord(args[1], "ERROR")) return Error("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR");

@@ -55,7 +55,7 @@ Status Publish(Args args, Session& session, Reply& reply) {
 
 template <TopicKind kKind>
 Status Channels(Args args, Session& session, Reply& reply) {
-  if (args.size() > 1) return TooManyArguments("PUBSUB", kKind == kChannel ? "channels" : "shardchannels");
+  if (args.size() > 1) return TooManyArguments("PUBSUB", args);
   const Reply::Mark start = reply.mark();
   size_t count = 0;
   PubSubOf(session).directory().ForEachName(session.space()->id(), kKind, [&](std::string_view name) {

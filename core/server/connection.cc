@@ -172,6 +172,8 @@ void Connection::Deliver(std::string_view bytes, GroupNumber group) {
     session_.interrupted = true;
     return;
   }
+  // A blocked command that has been served is answered before what it caused.
+  TakeServedReply();
   output_.Append(bytes, group, worker_.outputs());
   worker_.Schedule(*this);
 }
@@ -247,7 +249,7 @@ bool Connection::Unblock(std::optional<std::string_view> error) {
 }
 
 void Connection::TakeServedReply() {
-  if (!session_.blocked) return;
+  if (!session_.blocked || session_.blocked->state != Waiter::State::kDone) return;
   if (!session_.In(Mode::kMuted))
     output_.Push(std::move(session_.blocked->reply), session_.blocked->needed_group);
   worker_.blocking().Forget(session_);

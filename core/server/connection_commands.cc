@@ -149,7 +149,8 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-Error TooManyArguments(std::string_view container, std::string_view subcommand) {
+Error TooManyArguments(std::string_view container, Args args) {
+  const std::string_view subcommand = *std::prev(args.rest().data());
   return Error::Format("ERR unknown subcommand or wrong number of arguments for '{}'. Try {} HELP.",
                        subcommand, container);
 }

@@ -72,7 +72,13 @@ Usage Transaction::UsageOf(Database db) {
 
 void Transaction::ClearKeyspace(KeyspaceId id) {
   LockAll();
-  if (NamespaceOf(id).keyspace(id % kDatabases) == nullptr) return;
+  if (NamespaceOf(id).keyspace(id % kDatabases) == nullptr) {
+    // Nothing is logged, but caches of missing keys are told all the same.
+    if (!NamespaceOf(id).lists_all_changes()) return;
+    news_.changed_keyspaces.push_back(id);
+    has_news_ = true;
+    return;
+  }
   NoteKeysOf(id);
   ReplaceKeyspace(id, nullptr);
   ChangeKeyspaces({.op = Op::kClearKeyspace, .keyspace = id});
