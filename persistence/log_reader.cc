@@ -9,7 +9,7 @@
 namespace cairn::persistence {
 namespace {
 
-constexpr uint64_t kBlocksPerRead = 128;
+constexpr uint64_t kBlocksPerRead = 512;
 
 }  // namespace
 
@@ -34,8 +34,8 @@ absl::StatusOr<std::optional<Group>> LogReader::Next() {
 
 absl::Status LogReader::ReadSome() {
   const Segment& segment = *segments_[segment_index_];
-  // Buffered, because after a kill the log's end is still in the page cache.
-  if (!file_) file_ = TRY(files_.Open(segment.path(), io::OpenMode::kReadOnly, io::Caching::kBuffered));
+  // Direct, because after a failed sync the page cache may hold bytes that the disk never got.
+  if (!file_) file_ = TRY(files_.Open(segment.path(), io::OpenMode::kReadOnly, io::Caching::kDirect));
   const uint64_t blocks = std::min(kBlocksPerRead, segment.blocks - next_block_);
   const std::span<char> bytes = buffer_.span().first(blocks * kBlockSize);
   if (TRY(file_->Read(Segment::FileOffset(next_block_), bytes)) != bytes.size())

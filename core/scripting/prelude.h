@@ -13,6 +13,8 @@ local native, cjson, cmsgpack, struct = ...
 local error, type, tostring, pcall, rawget, rawset, setmetatable, getinfo, load =
       error, type, tostring, pcall, rawget, rawset, setmetatable, debug.getinfo, load
 
+local next, pairs = next, pairs
+
 local function refuse() error('Attempt to modify a readonly table', 2) end
 local behind = {}
 local sealed = setmetatable({}, {__newindex = refuse, __metatable = false})
@@ -54,9 +56,14 @@ function redis.replicate_commands() return true end
 function redis.breakpoint() return false end
 function redis.debug() end
 
-local globals = pick(_G, [[_VERSION assert collectgarbage error gcinfo getmetatable ipairs next pairs rawequal
+local globals = pick(_G, [[_VERSION assert collectgarbage error gcinfo getmetatable ipairs next rawequal
                            select tonumber tostring type unpack xpcall]])
 globals.rawset, globals.setmetatable = guarded(rawset), guarded(setmetatable)
+function globals.pairs(subject)
+  local real = behind[subject]
+  if real then return function(_, key) return next(real, key) end, subject, nil end
+  return pairs(subject)
+end
 function globals.rawget(from, key) return rawget(behind[from] or from, key) end
 
 -- Scripts expect the text of a failed redis.call, not its table.
@@ -74,15 +81,17 @@ rawset(globals, '_G', view)
 function globals.load(source, name) return load(source, name, 't', view) end
 globals.loadstring = globals.load
 
-local strings = pick(string, 'byte char find format gmatch gsub len lower match rep reverse sub upper')
+local strings = pick(string, 'byte char dump find format gmatch gsub len lower match rep reverse sub upper')
 strings.gfind = string.gmatch
 local string_meta = getmetatable('')
 local numbers = pick(math, [[abs acos asin atan atan2 ceil cos cosh deg exp floor fmod frexp huge ldexp log log10 max
                              min modf pi pow rad random randomseed sin sinh sqrt tan tanh]])
 numbers.mod = math.fmod
+local bits, tohex, min, max = pick(bit, 'arshift band bnot bor bswap bxor lshift rol ror rshift tobit'), bit.tohex, math.min, math.max
+function bits.tohex(value, digits) return tohex(value, max(-8, min(8, digits or 8))) end
 for name, library in pairs {
   redis = redis, cjson = cjson, cmsgpack = cmsgpack, struct = struct, string = strings, math = numbers,
-  bit = pick(bit, 'arshift band bnot bor bswap bxor lshift rol ror rshift tobit tohex'),
+  bit = bits,
   coroutine = pick(coroutine, 'create resume running status wrap yield'),
   table = pick(table, 'concat foreach foreachi getn insert maxn remove sort'),
   os = {clock = os.clock},

@@ -220,7 +220,8 @@ int Run::CallCommand(lua_State* lua, bool raises) {
   const Request request = status.ok() ? dispatcher_.Prepare(argv) : Request();
   if (status.ok()) status = Vet(request);
   if (!status.ok()) {
-    dispatcher_.Refuse(request, status.error(), nested_);
+    if (request.command != nullptr) worker_.stats().commands[request.command->id].rejected.Add();
+    worker_.ReplyWithError(status.error().text(), nested_);
   } else if (const Status whole = dispatcher_.RunNested(session_, request, Origin::kScript, nested_);
              !whole.ok()) {
     Stop(lua, whole.error().text());
@@ -231,6 +232,7 @@ int Run::CallCommand(lua_State* lua, bool raises) {
   const std::string joined = output.attachments().empty() ? std::string() : output.ToString();
   std::string_view encoded = joined.empty() ? output.copied() : joined;
   const bool failed = encoded.starts_with('-');
+  lua_settop(lua, 0);
   lua::PushReply(lua, encoded);
   return failed && raises ? lua_error(lua) : 1;
 }

@@ -82,7 +82,9 @@ Dispatcher::Dispatcher(Worker& worker, Transaction& transaction, bool stands_in)
   if (may_write && gate_ != WriteGate::kOpen) [[unlikely]] {
     // One that has waited for its pages was admitted before, and they may be what fills the memory.
     const CommandFlags flags = session.fetcher && session.fetcher->has_missed() ? 0 : needs.flags;
-    if (Gate() == WriteGate::kWait || (Gate() == WriteGate::kWaitToGrow && (flags & kDenyOom) != 0)) {
+    const bool may_grow =
+        (flags & kDenyOom) != 0 || (flags & (kRunsCommands | kWide)) == (kRunsCommands | kWide);
+    if (Gate() == WriteGate::kWait || (Gate() == WriteGate::kWaitToGrow && may_grow)) {
       return Outcome::kTryLater;
     }
     if (const Status room = CheckRoom(flags); !room.ok()) {
