@@ -24,6 +24,10 @@ void AddDataCommands(CommandTable& table) {
   table.Add(SortedSetAlgebraCommands());
   table.Add(GeoCommands());
   table.Add(SortCommands());
+  table.Add(StreamCommands());
+  table.Add(StreamReadCommands());
+  table.Add(StreamGroupCommands());
+  table.Add(StreamPendingCommands());
 }
 
 }  // namespace cairn

@@ -26,6 +26,10 @@ Family SortedSetRangeCommands();
 Family SortedSetAlgebraCommands();
 Family GeoCommands();
 Family SortCommands();
+Family StreamCommands();
+Family StreamReadCommands();
+Family StreamGroupCommands();
+Family StreamPendingCommands();
 
 void AddDataCommands(CommandTable& table);
 
