@@ -196,7 +196,7 @@ class GroupRead {
   size_t ClaimIdle() {
     std::vector<PendingEntry> claimed;
     group_.VisitPendingByAge([&](const PendingEntry& pending) {
-      if (!pending.HasIdled(*options_.claim_idle_millis, stream_.now())) return false;
+      if (pending.IdleAt(stream_.now()) < *options_.claim_idle_millis) return false;
       if (const std::optional<StreamEntry> entry = stream_.Find(pending.id)) {
         Write(*entry, pending.IdleAt(stream_.now()), pending.record.deliveries);
         claimed.push_back(pending);

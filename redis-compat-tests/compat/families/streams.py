@@ -23,6 +23,9 @@ def _hide_times(reply: Reply) -> Reply:
 
 
 _TIMELESS = Check(_hide_times)
+# For changes that break a WATCH in Cairn and not in Redis, which are kept away from transactions.
+_UNWATCHED = Check(_hide_times)
+_UNWATCHED.can_queue = False
 
 family = Family("stream")
 family.dump = lambda redis, key: [step("XINFO", "STREAM", key, "FULL", "COUNT", 0, check=_TIMELESS)]
@@ -61,7 +64,10 @@ def _references(d):
 
 def _trim(d, k):
     by_length = ["MAXLEN", d.maybe("="), d.integer(0, 400 if d.grows(k) else 12)]
-    return d.shuffled(d.one(by_length, ["MINID", _id(d, k)]), _references(d))
+    references = _references(d)
+    # Where MAXLEN with ACKED stops depends on Redis's nodes.
+    by_id = references == ["ACKED"] or d.chance(0.4)
+    return d.shuffled(["MINID", _id(d, k)] if by_id else by_length, references)
 
 
 def _add(d, k):
@@ -113,6 +119,14 @@ def _range(start, end):
     return lambda d, k: [k, _bound(d, k, start), _bound(d, k, end), d.maybe("COUNT", d.count(k))]
 
 
+def _delete(d, k):
+    return [k, _references(d), _counted_ids(d, k)]
+
+
+def _acknowledge_and_delete(d, k):
+    return [k, _group(d), _references(d), _counted_ids(d, k)]
+
+
 def _set_id(d, k):
     added = d.maybe("ENTRIESADDED", d.randint(-1, 500))
     return [k, _id(d, k), added, d.maybe("MAXDELETEDID", _id(d, k))]
@@ -140,16 +154,16 @@ family.command("XLEN")
 family.command("XRANGE", _range("-", "+"))
 family.command("XREVRANGE", _range("+", "-"))
 family.command("XDEL", lambda d, k: [k, _ids(d, k)], weight=0.5)
-family.command("XDELEX", lambda d, k: [k, _references(d), _counted_ids(d, k)], weight=0.5)
-family.command("XACKDEL", lambda d, k: [k, _group(d), _references(d), _counted_ids(d, k)])
+family.command("XDELEX", _delete, weight=0.5, check=_UNWATCHED)
+family.command("XACKDEL", _acknowledge_and_delete, check=_UNWATCHED)
 family.command("XTRIM", lambda d, k: [k, _trim(d, k)])
-family.command("XSETID", _set_id, weight=0.3)
+family.command("XSETID", _set_id, weight=0.3, check=_UNWATCHED)
 family.command("XREAD", lambda d, k: [d.maybe("COUNT", d.count(k)), _sources(d, "$", "+")])
-family.command("XREADGROUP", _read_group, weight=5, check=_TIMELESS, damage=False)
-family.command("XACK", lambda d, k: [k, _group(d), _ids(d, k)])
-family.command("XNACK", _release)
+family.command("XREADGROUP", _read_group, weight=5, check=_UNWATCHED, damage=False)
+family.command("XACK", lambda d, k: [k, _group(d), _ids(d, k)], check=_UNWATCHED)
+family.command("XNACK", _release, check=_UNWATCHED)
 family.command("XPENDING", _pending, weight=2, check=_TIMELESS, damage=False)
-family.command("XCLAIM", _claim, damage=False)
-family.command("XAUTOCLAIM", _auto_claim, damage=False)
-family.command("XGROUP", _manage, weight=3)
+family.command("XCLAIM", _claim, check=_UNWATCHED, damage=False)
+family.command("XAUTOCLAIM", _auto_claim, check=_UNWATCHED, damage=False)
+family.command("XGROUP", _manage, weight=3, check=_UNWATCHED)
 family.command("XINFO", _describe, weight=2, check=_TIMELESS)
