@@ -30,7 +30,7 @@ std::string_view BytesOf(const T& value) {
 
 // Returns the end of the copy. Keys and most values are short enough for two overlapping moves,
 // which cost less than the call to memcpy.
-inline char* Copy(char* to, std::string_view from) {
+[[gnu::always_inline]] inline char* Copy(char* to, std::string_view from) {
   const size_t size = from.size();
   const auto copy_ends = [&](size_t width) {
     std::memcpy(to, from.data(), width);
@@ -51,7 +51,7 @@ inline char* Copy(char* to, std::string_view from) {
   return to + size;
 }
 
-inline bool Equal(std::string_view a, std::string_view b) {
+[[gnu::always_inline]] inline bool Equal(std::string_view a, std::string_view b) {
   const size_t size = a.size();
   if (size != b.size()) return false;
   if (size < 8 || size > 16) return a == b;

@@ -16,7 +16,7 @@ uint64_t DeletedBytes(const CheckpointStats& last, const SinceCheckpoint& since)
 bool CheckpointIsDue(const CheckpointStats& last, const SinceCheckpoint& since, uint64_t min_interval_bytes) {
   const uint64_t cost = last.record_bytes + last.page_bytes;
   const uint64_t to_replay = since.log_bytes - std::min(since.placed_bytes, since.log_bytes);
-  if (to_replay >= std::max(min_interval_bytes, cost)) return true;
+  if (to_replay >= std::max(min_interval_bytes, cost * 2 / 3)) return true;
   // Large values replay quickly and pages not at all, and checkpoints must stay a small part of what
   // loading them writes. But what they replace stays on the disk until the next one.
   const uint64_t written = since.log_bytes + since.page_bytes;

@@ -10,8 +10,8 @@ using Policy = EvictionPolicy;
 constexpr size_t kCandidatesPerVictim = 16;
 constexpr size_t kWindow = 512;
 // Counts are halved once this many times the cache's keys have been evicted.
-constexpr size_t kLruTurnovers = 4;
-constexpr size_t kLfuTurnovers = 16;
+constexpr size_t kLruTurnovers = 8;
+constexpr size_t kLfuTurnovers = 32;
 constexpr size_t kRememberedPerKey = 2;
 
 bool IsVolatile(Policy policy) { return policy >= Policy::kVolatileLru; }

@@ -11,6 +11,7 @@ namespace cairn {
 namespace {
 
 constexpr int64_t kGaugeDriftBytes = 64 << 10;
+constexpr int64_t kLeastLimitForHugePages = 1 << 30;
 constexpr unsigned kStepsPerCall = 256;
 constexpr unsigned kTicksBeforeRefusing = 3;
 constexpr uint64_t kMinFragmentedBytes = 8 << 20;
@@ -37,18 +38,19 @@ void MemoryGovernor::Configure(const EngineSettings& settings) {
 void MemoryGovernor::AdjustBudget(bool afresh) {
   const auto limit = static_cast<int64_t>(settings_.max_memory);
   if (!measures_process_) return budget_.store(limit == 0 ? INT64_MAX : limit);
+  if (afresh) AllowHugePages(limit == 0 || limit >= kLeastLimitForHugePages);
   ProcessMemory memory = ProcessMemory::Measure();
   fragmented_ = memory.active - memory.allocated > std::max(kMinFragmentedBytes, memory.allocated / 8);
   if (limit == 0) return budget_.store(INT64_MAX);
 
   // The allocator's free pages are not the data's to pay for, so they go first.
-  const int64_t tolerance = limit / 16;
-  if (static_cast<int64_t>(memory.resident) > limit + tolerance &&
-      memory.resident > memory.active + tolerance && budget() > limit / 2) {
+  const int64_t tolerance = limit / 32;
+  if (static_cast<int64_t>(memory.anonymous) > limit + tolerance &&
+      memory.anonymous > memory.active + tolerance && budget() > limit / 2) {
     ReleaseFreeMemory();
     memory = ProcessMemory::Measure();
   }
-  const int64_t excess = static_cast<int64_t>(memory.resident) - limit;
+  const int64_t excess = static_cast<int64_t>(memory.anonymous) - limit;
   int64_t next = DataBytes() - excess;
   // Evicting leaves holes before it frees pages, so the budget falls slowly and only past a margin.
   if (excess > 0 && !afresh) next = budget() - (excess > tolerance ? limit / 128 : 0);

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "absl/strings/ascii.h"
+#include "core/commands/key_flags.h"
 #include "core/introspection/families.h"
 #include "core/introspection/syntax.h"
 #include "core/server/server.h"
@@ -247,7 +248,7 @@ Status GetKeys(Args args, Session& session, Reply& reply) {
     if (kWithFlags) reply.Array(2);
     reply.Bulk(argv[index]);
     if (kWithFlags)
-      ReplyWithFlags(flags & ~(key_flag::kVariable | key_flag::kIncomplete), kKeyFlagNames, reply);
+      ReplyWithFlags(KeyFlagsOf(*command, argv, flags) & ~key_flag::kIncomplete, kKeyFlagNames, reply);
   });
   if ((!fits || count == 0) && !command->Has(kNoMandatoryKeys))
     return Error("ERR Invalid arguments specified for command");

@@ -1,6 +1,7 @@
 #include "core/pages/process_memory.h"
 
 #include <fmt/core.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -21,8 +22,10 @@ ProcessMemory ProcessMemory::Measure() {
   ProcessMemory memory;
   uint64_t mapped_pages = 0;
   uint64_t resident_pages = 0;
-  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  uint64_t file_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages >> file_pages;
   memory.resident = resident_pages * sysconf(_SC_PAGESIZE);
+  memory.anonymous = (resident_pages - file_pages) * sysconf(_SC_PAGESIZE);
 #ifdef CAIRN_JEMALLOC
   size_t size = sizeof(uint64_t);
   uint64_t epoch = 0;
@@ -31,10 +34,12 @@ ProcessMemory ProcessMemory::Measure() {
   mallctl("stats.active", &memory.active, &size, nullptr, 0);
 #else
   // A sanitizer's own memory is not the server's to give back.
-  memory.resident = memory.allocated = memory.active = DataBytes();
+  memory.anonymous = memory.allocated = memory.active = DataBytes();
 #endif
   return memory;
 }
+
+void AllowHugePages(bool allow) { prctl(PR_SET_THP_DISABLE, allow ? 0 : 1, 0, 0, 0); }
 
 void ReleaseFreeMemory() {
 #ifdef CAIRN_JEMALLOC

@@ -185,8 +185,12 @@ Outcome Dispatcher::RunBatch(Session& session, std::span<const Request>& request
   Outcome outcome = Outcome::kDone;
   Status status = Screen(session, request);
   if (status.ok() && in_multi && !request.command->Has(kNotQueued)) {
-    status = Enqueue(session, request, reply);
-    timer_.Skip(request);
+    if (request.command->Has(kDenyOom) && Gate() == WriteGate::kWaitToGrow) {
+      outcome = Outcome::kTryLater;
+    } else {
+      status = Enqueue(session, request, reply);
+      timer_.Skip(request);
+    }
   } else if (status.ok()) {
     Needs needs = Needs::Of(*request.command);
     if (is_exec && !session.queued().spoiled) needs.queued = session.queued().requests;
@@ -489,8 +493,7 @@ void Dispatcher::Refuse(const Request& request, const Error& error, Reply& reply
   if (!nested()) timer_.Skip(request);
   if (request.command != nullptr) worker_.stats().commands[request.command->id].rejected.Add();
   const bool names_a_limit = error.text().starts_with("QUOTA") || error.text().starts_with("RATELIMIT");
-  if (request.command != exec_ || names_a_limit || nested())
-    return worker_.ReplyWithError(error.text(), reply);
+  if (request.command != exec_ || names_a_limit) return worker_.ReplyWithError(error.text(), reply);
   const std::string_view reason = error.text().substr(error.text().starts_with("ERR ") ? 4 : 0);
   worker_.ReplyWithError(fmt::format("EXECABORT Transaction discarded because of: {}", reason), reply);
 }

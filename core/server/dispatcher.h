@@ -25,12 +25,18 @@ class Dispatcher {
   Dispatcher(Worker& worker, Transaction& transaction, bool stands_in);
 
   // Looks up a request's command and hashes its first key.
-  [[gnu::always_inline]] Request Prepare(Argv argv) const {
-    Request request{.command = commands_.Resolve(argv), .argv = argv};
-    request.valid = request.command != nullptr && CommandTable::Fits(*request.command, argv);
-    if (request.valid && request.command->first_key != 0) {
-      request.key_hash = transaction_.store().Hash(argv[request.command->first_key]).hash;
-    }
+  [[gnu::always_inline]] void Prepare(Argv argv, Request& request) const {
+    const CommandInfo* const command = commands_.Resolve(argv);
+    const bool valid = command != nullptr && CommandTable::Fits(*command, argv);
+    request.command = command;
+    request.argv = argv;
+    request.valid = valid;
+    request.key_hash =
+        valid && command->first_key != 0 ? transaction_.store().Hash(argv[command->first_key]).hash : 0;
+  }
+  Request Prepare(Argv argv) const {
+    Request request;
+    Prepare(argv, request);
     return request;
   }
 
@@ -45,8 +51,6 @@ class Dispatcher {
   // For EXEC and scripts: runs a valid command inside the current transaction, and writes its reply
   // or its error. It fails only if the whole transaction is over a quota, and so will be undone.
   Status RunNested(Session& session, const Request& request, Origin origin, Reply& reply);
-  // Counts a request that is not run, and writes the error.
-  void Refuse(const Request& request, const Error& error, Reply& reply);
   // The error for a command with these flags, if memory or the disk was full when this batch began.
   Status CheckRoom(CommandFlags flags);
   // With its locks or the token held. False if it would block again.
@@ -97,6 +101,7 @@ class Dispatcher {
   Status Charge(int64_t writes);
   void Refund(int64_t writes);
   Status Invoke(Session* session, const Request& request, Reply& reply);
+  void Refuse(const Request& request, const Error& error, Reply& reply);
   void Fail(const Request& request, const Error& error, Reply::Mark start, Reply& reply);
   void Observe(Session& session, const Request& request, Origin origin, const Status& status);
 

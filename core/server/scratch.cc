@@ -1,6 +1,45 @@
 #include "core/server/scratch.h"
 
 namespace cairn {
+namespace {
+
+// Look-ups in progress. Each reads its bucket a few requests after asking for it, when it has arrived.
+class Probes {
+ public:
+  void Add(Table table, uint64_t hash) {
+    const size_t home = table.HomeOf(hash);
+    __builtin_prefetch(table.buckets() + home, 1);
+    queue_[end_++] = {table.bits(), hash, home};
+    while (end_ - next_ > kInFlight) Advance();
+  }
+  void Finish() {
+    while (next_ != end_) Advance();
+  }
+
+ private:
+  static constexpr size_t kInFlight = 10;
+  // Keys that lie beyond their home come round again, this often in all.
+  static constexpr size_t kMaxRepeats = Scratch::kBatch;
+
+  struct Probe {
+    uint64_t table;
+    uint64_t hash;
+    size_t bucket;
+  };
+
+  void Advance() {
+    Probe probe = queue_[next_++];
+    if (!Table(probe.table).PrefetchEntry(probe.hash, probe.bucket) && ++repeats_ <= kMaxRepeats)
+      queue_[end_++] = probe;
+  }
+
+  std::array<Probe, Scratch::kBatch + kMaxRepeats> queue_;
+  size_t next_ = 0;
+  size_t end_ = 0;
+  size_t repeats_ = 0;
+};
+
+}  // namespace
 
 resp::RequestParser::Outcome Scratch::Fill(std::string_view input, size_t most, resp::RequestParser& parser,
                                            const resp::RequestLimits& limits, const Dispatcher& dispatcher,
@@ -13,12 +52,7 @@ resp::RequestParser::Outcome Scratch::Fill(std::string_view input, size_t most, 
   const Keyspace* const keyspace =
       dispatcher.may_touch_store() ? session.space()->keyspace(session.db()) : nullptr;
 
-  struct Probe {
-    uint64_t table;
-    uint64_t hash;
-  };
-  std::array<Probe, kBatch> probes;
-  size_t probe_count = 0;
+  Probes probes;
   size_t size = 0;
   Parsed parsed = Parsed::kRequest;
   arguments_.Clear();
@@ -35,16 +69,15 @@ resp::RequestParser::Outcome Scratch::Fill(std::string_view input, size_t most, 
     }
     if (parsed != Parsed::kRequest) break;
     const Argv argv = arguments_.Slice(first, arguments_.size() - first);
-    const Request& request = requests_[size] = argv.empty() ? Request() : dispatcher.Prepare(argv);
+    Request& request = requests_[size];
+    argv.empty() ? void(request = {}) : dispatcher.Prepare(argv, request);
     if (request.key_hash == 0 || keyspace == nullptr) continue;
-    const Table table = keyspace->TableFor(request.key_hash);
-    table.PrefetchBucket(request.key_hash);
+    probes.Add(keyspace->TableFor(request.key_hash), request.key_hash);
     if (shared) __builtin_prefetch(&store.partition(PartitionOf(request.key_hash)), 1);
-    probes[probe_count++] = {table.bits(), request.key_hash};
   }
   starts_[size] = input.data();
   size_ = size;
-  for (size_t i = 0; i < probe_count; ++i) Table(probes[i].table).PrefetchEntry(probes[i].hash);
+  probes.Finish();
   return parsed;
 }
 

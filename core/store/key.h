@@ -115,7 +115,7 @@ class Key {
     record.key = name_.name;
     transaction_->journal_.Log(record, name_.hash);
   }
-  Version Stamp() {
+  [[gnu::always_inline]] Version Stamp() {
     const Version version = transaction_->journal_.Change(partition());
     exists() ? entry()->set_version(version) : void(partition().last_delete = version);
     if (partition().has_interests.load(std::memory_order_relaxed) || space_->lists_all_changes())

@@ -10,7 +10,7 @@ namespace cairn {
 namespace {
 
 // Small steps keep a key's share of the index under 16 bytes.
-constexpr size_t kGrowthPercent = 125;
+constexpr size_t kGrowthPercent = 112;
 constexpr size_t kShrinkBelowOneIn = 4;
 constexpr size_t kPrefetchedBuckets = 3;
 

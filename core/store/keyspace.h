@@ -84,7 +84,7 @@ class Keyspace {
         DirectoryOf(root)[hash << kPartitionBits >> (64 - root.depth())].load(std::memory_order_acquire));
   }
 
-  Slot* Find(const HashedName& key) const {
+  [[gnu::always_inline]] Slot* Find(const HashedName& key) const {
     return TableFor(key.hash).Find(key.hash,
                                    [&](const Entry& entry) { return io::Equal(entry.name(), key.name); });
   }

@@ -84,18 +84,21 @@ void Table::Erase(uint64_t hash, Slot* slot) const {
   *slot = Slot();
 }
 
-__attribute__((no_sanitize("thread"))) void Table::PrefetchEntry(uint64_t hash) const {
-  const size_t home = HomeOf(hash);
-  const auto* const words = reinterpret_cast<const volatile uint64_t*>(buckets() + home);
+__attribute__((no_sanitize("thread"))) bool Table::PrefetchEntry(uint64_t hash, size_t& bucket) const {
+  const auto* const words = reinterpret_cast<const volatile uint64_t*>(buckets() + bucket);
   const uint64_t tags = words[0];
   const uint64_t matches = Bucket::Matches(tags, Bucket::TagOf(hash));
-  if (matches != 0) {
-    const auto* const entry = reinterpret_cast<const char*>(words[1 + Bucket::FirstOf(matches)] << 16 >> 16);
-    __builtin_prefetch(entry);
-    __builtin_prefetch(entry + 63);
-  } else if (tags >> 56 != 0) {
-    __builtin_prefetch(buckets() + After(home));
+  if (matches == 0) {
+    if (tags >> 56 == 0) return true;
+    __builtin_prefetch(buckets() + (bucket = After(bucket)));
+    return false;
   }
+  // Nearly always one and the same, and then the second costs less than a branch would.
+  const auto* const first = reinterpret_cast<const char*>(words[1 + Bucket::FirstOf(matches)] << 16 >> 16);
+  const auto* const last = reinterpret_cast<const char*>(words[std::bit_width(matches) / 8] << 16 >> 16);
+  __builtin_prefetch(first);
+  __builtin_prefetch(last + 63);
+  return true;
 }
 
 }  // namespace cairn

@@ -108,7 +108,7 @@ class Table {
   size_t After(size_t bucket) const { return bucket + 1 == bucket_count() ? 0 : bucket + 1; }
 
   template <typename Predicate>
-  Slot* Find(uint64_t hash, const Predicate& is_wanted) const {
+  [[gnu::always_inline]] Slot* Find(uint64_t hash, const Predicate& is_wanted) const {
     const uint8_t tag = Bucket::TagOf(hash);
     size_t index = HomeOf(hash);
     for (size_t left = bucket_count(); left > 0; --left, index = After(index)) {
@@ -130,8 +130,13 @@ class Table {
   [[gnu::always_inline]] void PrefetchBucket(uint64_t hash) const {
     __builtin_prefetch(buckets() + HomeOf(hash), 1);
   }
-  // May race with a writer, which costs a useless prefetch and nothing else.
-  void PrefetchEntry(uint64_t hash) const;
+  // May race with a writer, which costs a useless prefetch and nothing else. If the key may lie
+  // further on, it prefetches the next bucket instead, moves `bucket` there and returns false.
+  bool PrefetchEntry(uint64_t hash, size_t& bucket) const;
+  void PrefetchEntry(uint64_t hash) const {
+    size_t home = HomeOf(hash);
+    PrefetchEntry(hash, home);
+  }
 
  private:
   static constexpr unsigned kHomeBits = kScanBits - kPartitionBits - kMaxDepth;

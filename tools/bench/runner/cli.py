@@ -53,7 +53,7 @@ def _parse_arguments():
     add("--seconds", type=_positive(float), help="length of a timed run (default: 3)")
     add("--scale", type=_positive(float), default=1, help="factor on the amounts of data")
     add("--io-backend", choices=("auto", "io_uring", "epoll"), default="auto", help="passed to Cairn")
-    add("--cgroup", type=Path, help="a cgroup v2 directory that delegates memory (default: this process's)")
+    add("--cgroup", type=Path, help="a cgroup directory that delegates memory (default: this process's)")
     arguments = parser.parse_args()
     arguments.suite = arguments.suite or (["core"] if arguments.quick else list(SUITES))
     arguments.repeats = arguments.repeats or (1 if arguments.quick else 3)
@@ -73,7 +73,7 @@ def _environment(arguments):
     cgroup = arguments.cgroup or system.own_cgroup()
     if cgroup and not system.can_limit_memory(cgroup):
         if arguments.cgroup:
-            raise Failure(f"{cgroup} is not a writable cgroup v2 with memory in cgroup.subtree_control")
+            raise Failure(f"{cgroup} is not a writable cgroup that delegates the memory controller")
         cgroup = None
     return Environment(build, arguments.peers.resolve(), cores[0], cores[1], arguments.seconds,
                        arguments.io_backend, cgroup)

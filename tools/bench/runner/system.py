@@ -81,15 +81,22 @@ def file_system(path):
 
 
 def own_cgroup():
+    """This process's memory cgroup, of either version."""
+    paths = dict(line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().splitlines())
+    if "memory" in paths:
+        return Path("/sys/fs/cgroup/memory") / paths["memory"].lstrip("/")
     roots = [point for point, kind in _mounts() if kind == "cgroup2"]
-    lines = Path("/proc/self/cgroup").read_text().splitlines()
-    paths = [line.removeprefix("0::/") for line in lines if line.startswith("0::/")]
-    return roots[0] / paths[0] if roots and paths else None
+    return roots[0] / paths[""].lstrip("/") if roots and "" in paths else None
+
+
+def _is_version_1(cgroup):
+    return (cgroup / "memory.limit_in_bytes").exists()
 
 
 def can_limit_memory(cgroup):
     control = cgroup / "cgroup.subtree_control"
-    return control.exists() and "memory" in control.read_text().split() and os.access(cgroup, os.W_OK)
+    delegates = _is_version_1(cgroup) or control.exists() and "memory" in control.read_text().split()
+    return delegates and os.access(cgroup, os.W_OK)
 
 
 @contextmanager
@@ -98,7 +105,7 @@ def memory_limit(parent, limit):
     group = parent / f"cairn-bench-{os.getpid()}"
     group.mkdir()
     try:
-        (group / "memory.max").write_text(str(limit))
+        (group / ("memory.limit_in_bytes" if _is_version_1(parent) else "memory.max")).write_text(str(limit))
         if (group / "memory.swap.max").exists():
             (group / "memory.swap.max").write_text("0")
         yield ["sh", "-c", 'echo $$ >"$0" && exec "$@"', str(group / "cgroup.procs")]

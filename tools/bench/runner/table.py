@@ -108,7 +108,7 @@ def report(suite, rows, results, servers, can_limit_memory):
     titles = ["", "Cairn", *(BASELINE_TITLES[name] for name in baselines), "ratio", "target", "met"]
     parts = [markdown(titles, lines)]
     if unlimited:
-        parts.append("No cgroup v2 memory limit could be set (see --cgroup), so in the cold GET rows a "
+        parts.append("No cgroup memory limit could be set (see --cgroup), so in the cold GET rows a "
                      "server that reads through the page cache had all of the machine's memory.")
     failures = dict.fromkeys(f"- {name} failed: {reason}" for (name, _), reason in results.failures.items())
     if failures:
