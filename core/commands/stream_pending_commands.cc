@@ -39,7 +39,9 @@ Status XNack(Args args, Transaction& store, Reply& reply) {
   bool force = false;
   while (!args.empty()) {
     if (args.Take("IDS", 1)) {
-      const size_t count = TRY(args.AtLeast(1, Error("ERR numids must be a positive integer")));
+      constexpr Error kBadCount("ERR numids must be a positive integer");
+      const size_t count = TRY(args.AtLeast(1, kBadCount));
+      if (count > INT32_MAX) return kBadCount;
       if (count > args.size()) return Error("ERR number of IDs doesn't match numids");
       texts = args.Next(count);
     } else if (args.Take("RETRYCOUNT", 1)) {

@@ -5,6 +5,7 @@ from ..family import Family, step
 from ..resp import Reply
 
 _NEVER_IDLE = 10**15
+_ODD_IDS = ["0", "1", "2", "0-0", "1-", "-1", "x", "+", "-", "1-1-1", "01-+2", f"1-{2**64}"]
 _HIDDEN = Reply(":", b"0")
 _UNSTEADY_FIELDS = b"radix-tree-keys radix-tree-nodes seen-time active-time idle inactive".split()
 
@@ -33,7 +34,7 @@ family.dump = lambda redis, key: [step("XINFO", "STREAM", key, "FULL", "COUNT", 
 
 def _id(d, k):
     if d.chance(0.03):
-        return d.one("0", "1", "2", "0-0", "1-", "-1", "x", "+", "-", "1-1-1", "01-+2", f"1-{2**64}")
+        return d.choice(_ODD_IDS)
     return f"1-{d.randrange(400 if d.grows(k) and d.chance(0.5) else 12)}"
 
 
