@@ -18,6 +18,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr auto kLongestWaitForPort = 1000ms;
 constexpr auto kQuietStart = 500ms;
 // On a full disk the log may never take what is left, and then its replies are not sent.
 constexpr std::chrono::seconds kLongestDrain(10);
@@ -36,6 +37,15 @@ absl::StatusOr<std::vector<io::Socket>> Listen(const Config& config) {
   }
   if (listeners.empty()) return absl::InvalidArgumentError("there is no port or socket to listen on");
   return listeners;
+}
+
+// The kernel takes a killed server's ring down in the background, and frees its sockets only then.
+absl::StatusOr<std::vector<io::Socket>> ListenWhenFree(const Config& config) {
+  for (auto waited = 0ms;; waited += 2ms) {
+    auto listeners = Listen(config);
+    if (!absl::IsAlreadyExists(listeners.status()) || waited >= kLongestWaitForPort) return listeners;
+    std::this_thread::sleep_for(2ms);
+  }
 }
 
 // Clients must not be able to take the descriptors that the log needs.
@@ -132,7 +142,7 @@ absl::Status Process::Run(const Config& config, const std::function<void(Server&
   std::random_device entropy;
   const persistence::Environment environment{io::SystemFiles(), io::SystemClock(), io::StartThreadExecutor,
                                              uint64_t{entropy()} << 32 | entropy(), /*measures_memory=*/true};
-  listeners_ = TRY(Listen(config));
+  listeners_ = TRY(ListenWhenFree(config));
   server_ = TRY(Server::Open(config, environment, *this));
   add_features(*server_);
 
