@@ -13,6 +13,7 @@
 
 #include "io/aligned_buffer.h"
 #include "io/backends.h"
+#include "io/file_threads.h"
 #include "io/mailbox.h"
 #include "io/posix_file.h"
 
@@ -23,7 +24,6 @@ constexpr size_t kEventsPerTurn = 256;
 constexpr size_t kReceiveBytes = 64 << 10;
 constexpr size_t kAcceptsPerTurn = 64;
 constexpr size_t kReadThreads = 16;
-constexpr size_t kWriteThreads = 2;
 
 // A descriptor that epoll may be watching.
 class Source {
@@ -173,20 +173,6 @@ class WakeSource final : public Source {
   }
 };
 
-template <size_t kThreads>
-class ThreadPool {
- public:
-  void Post(Task task) {
-    std::unique_ptr<Executor>& thread = threads_[next_++ % kThreads];
-    if (!thread) thread = StartThreadExecutor("cairn-files");
-    thread->Post(std::move(task));
-  }
-
- private:
-  std::array<std::unique_ptr<Executor>, kThreads> threads_;
-  size_t next_ = 0;
-};
-
 class EpollLoop final : public Loop {
  public:
   explicit EpollLoop(int poller) : poller_(poller), wake_(poller, mailbox_.descriptor()) {
@@ -207,17 +193,10 @@ class EpollLoop final : public Loop {
   }
 
   void Read(File& file, uint64_t offset, std::span<char> into, FileCallback done) override {
-    readers_.Post([this, &file, offset, into, done = std::move(done)]() mutable {
-      Post([done = std::move(done), result = file.Read(offset, into)] { done(result); });
-    });
+    readers_.Read(file, offset, into, std::move(done));
   }
-
   void WriteDurably(File& file, uint64_t offset, std::string_view bytes, FileCallback done) override {
-    writers_.Post([this, &file, offset, bytes, done = std::move(done)]() mutable {
-      const absl::Status status = static_cast<PosixFile&>(file).WriteWith(RWF_DSYNC, offset, bytes);
-      Post(
-          [done = std::move(done), status, size = bytes.size()] { status.ok() ? done(size) : done(status); });
-    });
+    writers_.WriteDurably(file, offset, bytes, std::move(done));
   }
 
   void Post(Task task) override { mailbox_.Post(std::move(task)); }
@@ -276,8 +255,8 @@ class EpollLoop final : public Loop {
   std::list<Listener> listeners_;
   std::list<EpollStream> streams_;
   unsigned depth_ = 0;
-  ThreadPool<kReadThreads> readers_;
-  ThreadPool<kWriteThreads> writers_;
+  FileThreads readers_{*this, kReadThreads};
+  FileThreads writers_{*this, kWriteThreads};
 };
 
 }  // namespace

@@ -1,6 +1,8 @@
 #include "io/executor.h"
 
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <condition_variable>
 #include <deque>
@@ -10,6 +12,21 @@
 
 namespace cairn::io {
 namespace {
+
+// These threads share their cores with busy workers. With a short time slice, which Linux 6.12 and
+// later honour, one runs as soon as its disk has answered, and hands the core back as soon.
+void AskForShortSlices() {
+  struct {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t runtime, deadline, period;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
+  attributes.runtime = 100'000;
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
 
 class ThreadExecutor final : public Executor {
  public:
@@ -23,8 +40,10 @@ class ThreadExecutor final : public Executor {
   }
 
   void Post(Task task) override {
-    const std::lock_guard lock(mutex_);
-    tasks_.push_back(std::move(task));
+    {
+      const std::lock_guard lock(mutex_);
+      tasks_.push_back(std::move(task));
+    }
     posted_.notify_one();
   }
 
@@ -37,6 +56,7 @@ class ThreadExecutor final : public Executor {
 
  private:
   void Run() {
+    AskForShortSlices();
     for (std::unique_lock lock(mutex_); !stopping_ || !tasks_.empty(); lock.lock()) {
       posted_.wait(lock, [this] { return !tasks_.empty(); });
       const Task task = std::move(tasks_.front());

@@ -9,6 +9,7 @@
 
 #include "io/aligned_buffer.h"
 #include "io/backends.h"
+#include "io/file_threads.h"
 #include "io/mailbox.h"
 #include "io/posix_file.h"
 #include "io/try.h"
@@ -70,11 +71,10 @@ class UringLoop final : public Loop {
   }
   Stream& Attach(Socket socket, StreamHandler& handler) override;
   void Read(File& file, uint64_t offset, std::span<char> into, FileCallback done) override {
-    Begin({static_cast<PosixFile&>(file), offset, into, /*writes=*/false, std::move(done)});
+    Begin({static_cast<PosixFile&>(file), offset, into, std::move(done)});
   }
   void WriteDurably(File& file, uint64_t offset, std::string_view bytes, FileCallback done) override {
-    const std::span<char> from(const_cast<char*>(bytes.data()), bytes.size());
-    Begin({static_cast<PosixFile&>(file), offset, from, /*writes=*/true, std::move(done)});
+    writers_.WriteDurably(file, offset, bytes, std::move(done));
   }
   void Post(Task task) override { mailbox_.Post(std::move(task)); }
   void Wake() override { mailbox_.Wake(); }
@@ -102,7 +102,6 @@ class UringLoop final : public Loop {
     PosixFile& file;
     uint64_t offset;
     std::span<char> bytes;
-    bool writes;
     FileCallback done;
     size_t moved = 0;
   };
@@ -139,6 +138,7 @@ class UringLoop final : public Loop {
   bool listeners_rest_ = false;
   std::list<UringStream> streams_;
   size_t transfers_ = 0;
+  FileThreads writers_{*this, kWriteThreads};
 };
 
 void UringStream::Arm() {
@@ -247,9 +247,8 @@ void UringLoop::ArmWake() {
 void UringLoop::Continue(Transfer& transfer) {
   Queue(Kind::kFile, &transfer, [&](io_uring_sqe* entry) {
     const std::span<char> rest = transfer.bytes.subspan(transfer.moved);
-    io_uring_prep_rw(transfer.writes ? IORING_OP_WRITE : IORING_OP_READ, entry, transfer.file.descriptor(),
-                     rest.data(), std::min<size_t>(rest.size(), 1 << 30), transfer.offset + transfer.moved);
-    if (transfer.writes) entry->rw_flags = RWF_DSYNC;
+    io_uring_prep_read(entry, transfer.file.descriptor(), rest.data(), std::min<size_t>(rest.size(), 1 << 30),
+                       transfer.offset + transfer.moved);
   });
 }
 
@@ -354,9 +353,8 @@ void UringLoop::CompleteTransfer(Transfer& transfer, int result) {
   const std::unique_ptr<Transfer> finished(&transfer);
   --transfers_;
   if (stopping_) return;
-  if (result == 0 && transfer.writes) result = -EIO;
   if (result >= 0) return transfer.done(transfer.moved);
-  transfer.done(SystemError(-result, transfer.writes ? "cannot write" : "cannot read", transfer.file.path()));
+  transfer.done(SystemError(-result, "cannot read", transfer.file.path()));
 }
 
 void UringLoop::Unreference(UringStream& stream) {

@@ -10,8 +10,9 @@ namespace cairn::persistence {
 namespace {
 
 constexpr size_t kPieceBytes = 512 << 10;
-// A new group starts only below the first number, so that groups grow while the disk is busy.
-constexpr size_t kWritesBeforeGrouping = 2;
+// While one group is being written the next grows. A small one waits, since every sync has a cost.
+constexpr size_t kGroupsInFlight = 2;
+constexpr size_t kBytesWorthASecondGroup = 48 << 10;
 constexpr size_t kMaxWrites = 8;
 
 constexpr uint64_t kUnsyncedBytesBeforeSync = 256 << 20;
@@ -82,7 +83,10 @@ bool LogWriter::Commit(io::Loop& loop) {
   if (!lock) return false;
   if (!SettlePolicy()) return true;
   Pump(&loop);
-  if (sealed_.empty() && writes_.size() < kWritesBeforeGrouping && HasPublished()) {
+  size_t published = 0;
+  for (const Lane& lane : lanes_) published += lane.size();
+  if (sealed_.empty() && writes_.size() < kGroupsInFlight &&
+      published > (writes_.empty() ? 0 : kBytesWorthASecondGroup)) {
     Seal();
     Pump(&loop);
   }
@@ -240,7 +244,7 @@ void LogWriter::RetireWrites(bool durably) {
       placed_bytes_.store(placed_bytes() + value.address.size(), std::memory_order_relaxed);
       uses_.listener.OnValuePlaced(value);
     }
-    if (spare_buffers_.size() < kWritesBeforeGrouping) spare_buffers_.push_back(std::move(write.buffer));
+    if (spare_buffers_.size() < kGroupsInFlight) spare_buffers_.push_back(std::move(write.buffer));
     if (write.completes == 0) continue;
     acknowledged_.store(write.completes);
     if (durably) durable_.store(write.completes);

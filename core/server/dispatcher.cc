@@ -17,6 +17,7 @@ using Outcome = Dispatcher::Outcome;
 constexpr unsigned kFailuresBeforeToken = 2;
 constexpr unsigned kFailuresBeforeStarving = 8;
 constexpr size_t kMaxPrefetchedKeys = 128;
+constexpr ptrdiff_t kLockPrefetchDistance = 3;
 
 Error Damaged(const PageDamage& damage) {
   LOG_EVERY_N(ERROR, 1000) << damage.status.message();
@@ -137,8 +138,14 @@ Outcome Dispatcher::RunBatch(Session& session, std::span<const Request>& request
   Outcome outcome = Outcome::kDone;
   const Request* request = requests.data();
   size_t reply_bytes = reply.output().size();
+  const bool shared = transaction_.locks().shared();
   timer_.BeginBatch(request, request_bytes);
   for (const Request* const end = request + requests.size(); request != end;) {
+    // Not sooner, or another worker would often take the line back first.
+    if (shared && end - request > kLockPrefetchDistance) {
+      __builtin_prefetch(
+          &transaction_.store().partition(PartitionOf(request[kLockPrefetchDistance].key_hash)), 1);
+    }
     const bool timed_alone = timer_.TimesAlone(*request);
     if (timed_alone) [[unlikely]]
       timer_.Share(request);

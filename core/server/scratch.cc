@@ -47,7 +47,6 @@ resp::RequestParser::Outcome Scratch::Fill(std::string_view input, size_t most, 
   using Parsed = resp::RequestParser::Outcome;
   Transaction& transaction = session.store();
   Store& store = transaction.store();
-  const bool shared = transaction.locks().shared();
   const Reclaimer::Guard guard(store.reclaimer(), transaction.worker());
   const Keyspace* const keyspace =
       dispatcher.may_touch_store() ? session.space()->keyspace(session.db()) : nullptr;
@@ -73,7 +72,6 @@ resp::RequestParser::Outcome Scratch::Fill(std::string_view input, size_t most, 
     argv.empty() ? void(request = {}) : dispatcher.Prepare(argv, request);
     if (request.key_hash == 0 || keyspace == nullptr) continue;
     probes.Add(keyspace->TableFor(request.key_hash), request.key_hash);
-    if (shared) __builtin_prefetch(&store.partition(PartitionOf(request.key_hash)), 1);
   }
   starts_[size] = input.data();
   size_ = size;

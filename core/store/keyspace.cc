@@ -20,8 +20,10 @@ void ForEachSlot(Bucket& bucket, const Visit& visit) {
     visit(bucket.slots[Bucket::FirstOf(left)]);
 }
 
-void PrefetchEntries(Bucket& bucket) {
-  ForEachSlot(bucket, [](const Slot& slot) { __builtin_prefetch(slot.entry()); });
+// Inlined, because GCC drops a call to a function that only prefetches.
+[[gnu::always_inline]] inline void PrefetchEntries(const Bucket& bucket) {
+  for (const Slot& slot : bucket.slots)
+    __builtin_prefetch(slot.entry() != nullptr ? static_cast<const void*>(slot.entry()) : &bucket);
 }
 
 template <typename Visit>
