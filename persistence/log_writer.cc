@@ -15,7 +15,10 @@ constexpr size_t kGroupsInFlight = 2;
 constexpr size_t kBytesWorthASecondGroup = 48 << 10;
 constexpr size_t kMaxWrites = 8;
 
-constexpr uint64_t kUnsyncedBytesBeforeSync = 256 << 20;
+// A whole second's log in one sync would stall the disk, and with it the writes that follow.
+constexpr uint64_t UnsyncedBytesBeforeSync(SyncPolicy policy) {
+  return policy == SyncPolicy::kNever ? 256 << 20 : 4 << 20;
+}
 constexpr uint64_t kMaxUnsyncedBytes = 1 << 30;
 static_assert(kMaxUnsyncedBytes / record_format::kVersionSize < kVersionsSkippedAtStart);
 
@@ -255,7 +258,7 @@ void LogWriter::RetireWrites(bool durably) {
 void LogWriter::SyncIfDue(bool now) {
   const bool wanted = sync_wanted_ > durable() && acknowledged() >= sync_wanted_;
   if (syncing_ || unsynced_files_.empty() || !failure_.ok()) return;
-  if (!now && !wanted && unsynced_bytes_ < kUnsyncedBytesBeforeSync) return;
+  if (!now && !wanted && unsynced_bytes_ < UnsyncedBytesBeforeSync(policy_)) return;
   syncing_ = true;
   last_sync_ = uses_.clock.Steady();
   tail_.EndBlock();

@@ -53,7 +53,7 @@ void MemoryGovernor::AdjustBudget(bool afresh) {
   const int64_t excess = static_cast<int64_t>(memory.anonymous) - limit;
   int64_t next = DataBytes() - excess;
   // Evicting leaves holes before it frees pages, so the budget falls slowly and only past a margin.
-  if (excess > 0 && !afresh) next = budget() - (excess > tolerance ? limit / 128 : 0);
+  if (excess > 0 && !afresh) next = budget() - (excess > tolerance ? std::min(excess / 2, tolerance) : 0);
   // A limit that the bare process would fill still leaves half to the data.
   budget_ = std::clamp(next, limit / 2, limit);
 }

@@ -77,6 +77,48 @@ Dispatcher::Dispatcher(Worker& worker, Transaction& transaction, bool stands_in)
   return LockSeveral(session, request, needs);
 }
 
+[[gnu::always_inline]] inline Status Dispatcher::Charge(int64_t writes) {
+  Namespace& space = transaction_.space();
+  Quota& quota = *space.quota();
+  if (writes == 0) return {};
+  if (quota.dropped) return Error("ERR this connection's namespace has been dropped");
+  const int64_t wait = quota.rate ? quota.rate->Take(worker_.index(), writes, transaction_.now()) : 0;
+  if (wait == 0) return {};
+  ++space.refusals().rate;
+  return Error::Format("RATELIMIT too many writes in this namespace; try again in {} ms", wait);
+}
+
+[[gnu::always_inline]] inline std::optional<Outcome> Dispatcher::Admit(Session& session,
+                                                                       const Request& request,
+                                                                       const Needs& needs, Reply& reply) {
+  if (transaction_.store().has_cold_values()) {
+    const bool may_miss = !session.fetcher || session.fetcher->may_miss();
+    bool misses = may_miss && Foresee(session, request);
+    for (const OwnedRequest& queued : needs.queued) misses |= may_miss && Foresee(session, queued.request());
+    if (misses) {
+      session.fetcher->NoteMiss();
+      transaction_.locks().Release();
+      return Outcome::kAwaitsPages;
+    }
+    // Commands that run others have effects beyond the store, so they cannot be run twice.
+    transaction_.pager().set_may_miss(may_miss && (needs.flags & kRunsCommands) == 0);
+  }
+  if ((needs.flags & (kWrite | kRunsCommands)) == 0 || !transaction_.holds_quota()) return std::nullopt;
+
+  if (const Status paid = Charge(needs.writes); !paid.ok()) {
+    transaction_.locks().Release();
+    Refuse(request, paid.error(), reply);
+    return Outcome::kDone;
+  }
+  script_has_paid_ = needs.writes > 0;
+  const CommandInfo& command = *request.command;
+  if (transaction_.space().quota()->caps_size() && !command.Has(kOnlyDeletes)) {
+    command.single_key&& command.Has(kNameOnly) ? transaction_.undo().EnableForOneValue()
+                                                : transaction_.undo().Enable();
+  }
+  return std::nullopt;
+}
+
 [[gnu::always_inline]] inline Outcome Dispatcher::Execute(Session& session, const Request& request,
                                                           const Needs& needs, Reply& reply) {
   const bool may_write = (needs.flags & (kWrite | kRunsCommands)) != 0;
@@ -345,44 +387,6 @@ bool Dispatcher::LockSeveral(Session& session, const Request& request, const Nee
     for (size_t i = 0; i < count; ++i) keyspace->TableFor(hashes[i]).PrefetchEntry(hashes[i]);
   }
   return true;
-}
-
-std::optional<Outcome> Dispatcher::Admit(Session& session, const Request& request, const Needs& needs,
-                                         Reply& reply) {
-  if (transaction_.store().has_cold_values()) {
-    const bool may_miss = !session.fetcher || session.fetcher->may_miss();
-    bool misses = may_miss && Foresee(session, request);
-    for (const OwnedRequest& queued : needs.queued) misses |= may_miss && Foresee(session, queued.request());
-    if (misses) {
-      session.fetcher->NoteMiss();
-      transaction_.locks().Release();
-      return Outcome::kAwaitsPages;
-    }
-    // Commands that run others have effects beyond the store, so they cannot be run twice.
-    transaction_.pager().set_may_miss(may_miss && (needs.flags & kRunsCommands) == 0);
-  }
-  if ((needs.flags & (kWrite | kRunsCommands)) == 0 || !transaction_.holds_quota()) return std::nullopt;
-
-  if (const Status paid = Charge(needs.writes); !paid.ok()) {
-    transaction_.locks().Release();
-    Refuse(request, paid.error(), reply);
-    return Outcome::kDone;
-  }
-  script_has_paid_ = needs.writes > 0;
-  if (transaction_.space().quota()->caps_size() && !request.command->Has(kOnlyDeletes))
-    transaction_.undo().Enable();
-  return std::nullopt;
-}
-
-Status Dispatcher::Charge(int64_t writes) {
-  Namespace& space = transaction_.space();
-  Quota& quota = *space.quota();
-  if (writes == 0) return {};
-  if (quota.dropped) return Error("ERR this connection's namespace has been dropped");
-  const int64_t wait = quota.rate ? quota.rate->Take(worker_.index(), writes, transaction_.now()) : 0;
-  if (wait == 0) return {};
-  ++space.refusals().rate;
-  return Error::Format("RATELIMIT too many writes in this namespace; try again in {} ms", wait);
 }
 
 void Dispatcher::Refund(int64_t writes) {

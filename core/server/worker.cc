@@ -16,6 +16,7 @@ constexpr io::Duration kJobSlice = 100us;
 // A parked connection is tried again at once for this many turns, and then after each nap.
 constexpr unsigned kEagerTurns = 64;
 constexpr io::Duration kNap = 1ms;
+constexpr uint64_t kBacklogCommandsPerTurn = 512;
 constexpr size_t kMaxErrorCodes = 128;
 
 constexpr std::string_view kTooManyClients = "-ERR max number of clients reached\r\n";
@@ -193,7 +194,20 @@ void Worker::TurnWhileBusy() {
 void Worker::RunWaiting(io::Duration now) {
   Drain(parked_, &Connection::parked, &Connection::Run);
   blocking_.ExpireTimeouts(now);
-  Drain(scheduled_, &Connection::scheduled, &Connection::Run);
+  if (scheduled_.empty()) return;
+
+  // Backlogs take turns at a bounded part of each turn, so that a flood holds up no new request for long.
+  std::vector<Connection*> taken = std::exchange(scheduled_, std::move(spare_list_));
+  auto next = taken.begin();
+  for (uint64_t commands = 0; next != taken.end() && commands < kBacklogCommandsPerTurn; ++next) {
+    const uint64_t before = (*next)->session().activity.commands;
+    (*next)->scheduled = false;
+    (*next)->Run();
+    commands += (*next)->session().activity.commands - before;
+  }
+  scheduled_.insert(scheduled_.begin(), next, taken.end());
+  taken.clear();
+  spare_list_ = std::move(taken);
 }
 
 void Worker::Drain(std::vector<Connection*>& list, bool Connection::*listed, void (Connection::*action)()) {

@@ -39,7 +39,7 @@ void Key::SetValue(Type type, std::string_view bytes, Deadline deadline) {
       bytes.size() <= Entry::kMaxInlineBytes) {
     // One small string over another needs no new entry.
     const size_t old_size = old->inline_bytes().size();
-    if (undo().enabled()) [[unlikely]] {
+    if (undo().NeedsOldValue(/*grows=*/bytes.size() > old_size)) [[unlikely]] {
       Reverse({.op = Op::kPutValue, .deadline = old->deadline(), .value = old->inline_bytes()});
     }
     if (old_size != bytes.size() || old->has_deadline() || deadline != kNever) {

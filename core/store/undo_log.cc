@@ -28,7 +28,7 @@ void UndoLog::RestoreKeyspace(KeyspaceId id, std::shared_ptr<Keyspace> old) {
 }
 
 void UndoLog::RollBack(Transaction& transaction) {
-  enabled_ = false;
+  enabled_ = for_one_value_ = false;
   for (; !steps_.empty(); steps_.pop_back()) {
     Step& step = steps_.back();
     const std::string_view bytes = bytes_.view().substr(step.offset);
@@ -47,7 +47,6 @@ void UndoLog::RollBack(Transaction& transaction) {
 }
 
 void UndoLog::Clear(Store& store) {
-  enabled_ = false;
   for (Step& step : steps_) {
     if (step.entry) store.graveyard().Bury(std::move(step.entry));
   }

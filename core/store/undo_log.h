@@ -22,6 +22,9 @@ class UndoLog {
  public:
   bool enabled() const { return enabled_; }
   void Enable() { enabled_ = true; }
+  // For a transaction that replaces at most one value. If that does not grow, nothing can refuse it.
+  void EnableForOneValue() { enabled_ = for_one_value_ = true; }
+  bool NeedsOldValue(bool grows) const { return enabled_ && (grows || !for_one_value_); }
 
   // The key was `old`, or missing if that is null.
   void Restore(KeyspaceId keyspace, const HashedName& name, OwnedEntry old);
@@ -31,7 +34,8 @@ class UndoLog {
 
   // Both leave it empty and off.
   void Forget(Store& store) {
-    if (enabled_) [[unlikely]]
+    enabled_ = for_one_value_ = false;
+    if (!steps_.empty()) [[unlikely]]
       Clear(store);
   }
   void RollBack(Transaction& transaction);
@@ -48,6 +52,7 @@ class UndoLog {
   void Clear(Store& store);
 
   bool enabled_ = false;
+  bool for_one_value_ = false;
   std::vector<Step> steps_;
   io::ByteBuffer bytes_;
   std::vector<std::shared_ptr<Keyspace>> keyspaces_;

@@ -32,7 +32,7 @@ class Witness final : public Feature {
   void Observe(Session& session, const Request& request, Origin origin, const Status& status) override {
     listener_(session, request, origin, status, session.store().has_news());
   }
-  void Begin(Session& session) override { session.store().set_lists_all_changes(true); }
+  void Begin(Session& session) override { session.space()->AddChangeListener(1); }
 
  private:
   const Listener listener_;
