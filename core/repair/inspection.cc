@@ -78,8 +78,10 @@ absl::StatusOr<InspectionTotals> Inspector::Run(const std::vector<std::string>& 
 
 absl::StatusOr<PageRef> Inspector::Read(const PageRef& page) {
   if (page.resident()) return page;
-  persistence::BlobRead read = storage_->StartRead(page.address());
-  return DecodePage(read, read.ReadAndFinish(), page.address());
+  CHECK(page.cold());
+  const Address address = page.address();
+  persistence::BlobRead read = storage_->StartRead(address);
+  return DecodePage(read, read.ReadAndFinish(), address);
 }
 
 absl::Status Inspector::ReadKey(KeyspaceId keyspace, const Entry& entry) {

@@ -115,7 +115,7 @@ local function describe_error(problem)
   else
     text = type(rawget(problem, 'err')) == 'string' and rawget(problem, 'err') or 'ERR unknown error'
   end
-  return {text, frame and frame.source .. ':' .. frame.currentline or ''}
+  return {text, frame and frame.source .. ':' .. frame.currentline or '?'}
 end
 
 return globals, view, show, describe_error

@@ -50,7 +50,7 @@ class Sandbox {
 
   struct Failure {
     std::string text;      // With an error code.
-    std::string location;  // Such as "@user_script:1", if known.
+    std::string location;  // Such as "@user_script:1", or "?" after a tail call, which leaves no frame.
   };
   // Calls `function`. `before` pushes its arguments and returns how many; `after` takes its result.
   std::optional<Failure> Run(Reference function, Activity& activity, Globals globals,

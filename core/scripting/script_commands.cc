@@ -31,7 +31,8 @@ Status Evaluate(Args args, Session& session, Reply& reply) {
                     .flags = script->flags,
                     .read_only = kReadOnlyCall,
                     .keys = split.keys,
-                    .arguments = split.arguments},
+                    .arguments = split.arguments,
+                    .source = script->source},
                    reply);
 }
 

@@ -99,7 +99,12 @@ Status Run::Go(Reply& reply) {
   if (!stopped_.empty()) return Error::Format("{}", stopped_);
   if (!failure) return {};
   if (failure->location.empty()) return Error::Format("{}", failure->text);
-  return Error::Format("{} script: {}, on {}.", failure->text, call_.name, failure->location);
+  std::string_view location = failure->location;
+  if (location == "?") {
+    const bool one_line = call_.source.find('\n') == std::string_view::npos;
+    location = call_.is_function ? "@user_function:?" : one_line ? "@user_script:1" : "@user_script:?";
+  }
+  return Error::Format("{} script: {}, on {}.", failure->text, call_.name, location);
 }
 
 void Run::Stop(lua_State* lua, std::string_view error) {

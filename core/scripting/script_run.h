@@ -19,6 +19,7 @@ struct ScriptCall {
   bool read_only = false;    // Called by a command that ends in _RO.
   std::span<const std::string_view> keys;
   std::span<const std::string_view> arguments;
+  std::string_view source;  // Of a script.
 };
 
 Status RunScript(Session& session, const ScriptCall& call, Reply& reply);

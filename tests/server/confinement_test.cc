@@ -52,8 +52,9 @@ TEST_F(ConfinementTest, OnlyTheseAdministrativeRowsAreOpenToTenants) {
   for (const CommandInfo& command : server().commands().all()) {
     if (command.Has(command_flag::kAdmin) && !command.run.reaches_whole_server()) open.insert(command.name);
   }
-  EXPECT_THAT(open, testing::IsSubsetOf({"config|get", "client|list", "client|kill", "client|unblock",
-                                         "monitor", "slowlog|get", "slowlog|len", "slowlog|reset"}));
+  EXPECT_THAT(open, testing::IsSubsetOf({"config|get", "client|list", "client|kill", "client|no-evict",
+                                         "client|unblock", "monitor", "slowlog|get", "slowlog|len",
+                                         "slowlog|reset"}));
 }
 
 TEST_F(ConfinementTest, NoRowShowsOrChangesAnythingOfAnotherNamespace) {
