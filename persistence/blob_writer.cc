@@ -92,6 +92,7 @@ absl::Status BlobWriter::Write() {
 
 absl::Status BlobWriter::WriteBatch(const Batch& batch) {
   Segment& segment = *batch.segment;
+  if (segment.settled) return absl::OkStatus();  // Its checkpoint was given up.
   if (unsynced_.empty() || unsynced_.back() != batch.segment) {
     if (batch.first_block == 0) TRY(segments_.Provide(segment, /*prewrite=*/false));
     unsynced_.push_back(batch.segment);

@@ -219,7 +219,12 @@ void SegmentSet::Retire(const std::function<bool(Segment&)>& needed) {
   std::erase_if(by_name_, [&](const auto& named) {
     if (needed(*named.second)) return false;
     used_bytes_ -= named.second->file_size();
-    retired_.push_back(named.second);
+    if (named.second->file) {
+      retired_.push_back(named.second);
+    } else {
+      unprovided_bytes_ -= named.second->file_size();
+      by_id_.erase(named.second->id);
+    }
     return true;
   });
 }

@@ -24,6 +24,7 @@ Checkpointer::Checkpointer(Store& store, persistence::Storage& storage, const io
 
 uint64_t Checkpointer::Request() {
   const uint64_t ticket = begun_ + 1;
+  if (phase_ == Phase::kIdle) stalled_ = false;
   for (uint64_t seen = requested_; seen < ticket && !requested_.compare_exchange_weak(seen, ticket);) {
   }
   wake_();
@@ -40,8 +41,37 @@ void Checkpointer::set_stats(const CheckpointStats& stats) {
   stats_ = stats;
 }
 
-void Checkpointer::Tick(Workplace&) {
-  if (stalled_.exchange(false)) phase_ = Phase::kAwaitingLog;
+// One that the disk has no room for is given up. Otherwise it would stand in the way of the smaller one
+// that could free the disk after a FLUSHALL.
+void Checkpointer::Tick(Workplace& place) {
+  const std::unique_lock lock(step_mutex_, std::try_to_lock);
+  if (!lock || phase_ == Phase::kIdle || (phase_ == Phase::kCommitting && !stalled_)) return;
+  const persistence::DiskUsage disk = storage_.segments().usage();
+  // With chunks unwritten, no manifest can refer to it.
+  const bool has_no_room = disk.in_reserve && disk.available == 0 && storage_.index().unwritten_bytes() > 0;
+  if (!has_no_room) {
+    if (stalled_.exchange(false)) phase_ = Phase::kAwaitingLog;
+    return;
+  }
+  if (!place.transaction.locks().TryLockAll(/*starving=*/false)) return;
+  for (const auto& keyspace : std::exchange(to_walk_, {})) keyspace->snapshot().next = kScanEnd;
+  for (WorkerImages& images : images_) images.batch = {};
+  place.finish();
+  stalled_ = false;
+  phase_ = Phase::kCommitting;
+  storage_.blob_thread().Post([this] {
+    LOG(WARNING) << "Giving up a checkpoint that the disk has no room for";
+    storage_.index().EndSegment();
+    storage_.segments().Retire([](persistence::Segment& segment) {
+      return segment.name.kind != persistence::SegmentKind::kIndex || segment.settled.exchange(true);
+    });
+    // These write nothing that matters now, and let go of the segments.
+    storage_.index().Write().IgnoreError();
+    storage_.index().Sync().IgnoreError();
+    requested_ = begun_ = completed_.load();
+    phase_ = Phase::kIdle;
+    stalled_ = true;
+  });
 }
 
 bool Checkpointer::Step(Workplace& place) {
@@ -62,6 +92,7 @@ bool Checkpointer::Cut(Workplace& place) {
     return failed_cuts_ % kCutsBeforeResting != 0;
   }
   failed_cuts_ = 0;
+  stalled_ = false;
   ++begun_;
   cut_ = store_.LatestVersion();
   store_.BeginSnapshot(cut_, *this);

@@ -12,6 +12,7 @@ namespace {
 
 constexpr int64_t kGaugeDriftBytes = 64 << 10;
 constexpr int64_t kLeastLimitForHugePages = 1 << 30;
+constexpr int64_t kLeastWorthReleasing = 4 << 20;
 constexpr unsigned kStepsPerCall = 256;
 constexpr unsigned kTicksBeforeRefusing = 3;
 constexpr uint64_t kMinFragmentedBytes = 8 << 20;
@@ -46,7 +47,7 @@ void MemoryGovernor::AdjustBudget(bool afresh) {
   // The allocator's free pages are not the data's to pay for, so they go first.
   const int64_t tolerance = limit / 32;
   if (static_cast<int64_t>(memory.anonymous) > limit + tolerance &&
-      memory.anonymous > memory.active + tolerance && budget() > limit / 2) {
+      memory.anonymous > memory.active + std::max(tolerance, kLeastWorthReleasing)) {
     ReleaseFreeMemory();
     memory = ProcessMemory::Measure();
   }

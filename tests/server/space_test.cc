@@ -141,6 +141,20 @@ TEST_F(SpaceTest, ADiskThatSomethingElseFillsTakesWritesAgainOnceThereIsRoom) {
   EXPECT_THAT(Call("SET", "key", "value"), IsOk());
 }
 
+TEST_F(SpaceTest, ACheckpointWithNoRoomDoesNotKeepFlushdbFromFreeingTheDisk) {
+  Configure("--checkpoint-min-log-size", "100mb");
+  for (int key = 0; key < 8000; ++key) Send("SET", key, Noise(200, key));
+  ASSERT_THAT(Call("SAVE"), IsOk());
+  RunFor(3s);
+  disk().Fill();
+  EXPECT_THAT(Call("SAVE"), IsError("DISKFULL"));
+  EXPECT_THAT(Call("FLUSHDB"), IsOk());
+  RunFor(3s);
+  EXPECT_THAT(Call("SET", "key", "value"), IsOk());
+  CutPowerAndRecover();
+  EXPECT_THAT(Call("DBSIZE"), IsInteger(1));
+}
+
 TEST_F(SpaceTest, AnIdleServerGivesBackTheRoomOfDeletedAndExpiredData) {
   Configure("--checkpoint-min-log-size", "1mb");
   Load(1000);
