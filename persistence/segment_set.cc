@@ -170,6 +170,10 @@ absl::Status SegmentSet::CreateFile(Segment& segment, bool prewrite) {
   const std::string path = segment.path() + std::string(kUnfinished);
   std::unique_ptr<io::File> file;
   const auto allocate = [&]() -> absl::Status {
+    // Asking first keeps a full disk's many retries cheap.
+    if (TRY(files_.Space(segment.directory)).available < segment.file_size()) {
+      return absl::ResourceExhaustedError(fmt::format("there is no space for {}", segment.path()));
+    }
     file = TRY(files_.Open(path, io::OpenMode::kCreate, io::Caching::kDirect));
     return file->Allocate(segment.file_size());
   };
@@ -263,7 +267,9 @@ absl::Status SegmentSet::GiveUpReserve() {
   const std::lock_guard lock(reserve_mutex_);
   has_reserve_ = false;
   for (const std::string& directory : directories_.paths()) {
-    TRY(RemoveIfPresent(files_, directory + std::string(kReserveName)));
+    const absl::Status removed = files_.Remove(directory + std::string(kReserveName));
+    if (absl::IsNotFound(removed)) continue;
+    TRY(removed);
     TRY(files_.SyncDirectory(directory));  // Some file systems free blocks only at a commit.
   }
   return absl::OkStatus();

@@ -127,8 +127,10 @@ bool Checkpointer::Walk(Workplace& place) {
     phase_ = Phase::kAwaitingLog;
     return true;
   }
-  if (handed_bytes_ > kMaxHandedBytes || storage_.index().unwritten_bytes() > 4 * kMaxUnwrittenBytes)
-    return false;
+  const uint64_t unwritten = storage_.index().unwritten_bytes();
+  const bool is_stuck =
+      unwritten > 0 && unwritten + storage_.pages().unwritten_bytes() > 8 * kMaxUnwrittenBytes;
+  if (handed_bytes_ > kMaxHandedBytes || is_stuck) return false;
   Keyspace& keyspace = *to_walk_.back();
   Keyspace::Snapshot& snapshot = keyspace.snapshot();
   const ScanPosition from = snapshot.next;

@@ -21,6 +21,8 @@ constexpr std::chrono::seconds kProgressInterval(2);
 struct HashedRecord {
   Record record;
   uint64_t hash;
+  // For a tree: where its leaves follow. They are decoded as they are applied, since they may be millions.
+  std::unique_ptr<persistence::RecordReader> leaves;
 };
 
 // A checkpoint's chunk or a group.
@@ -125,7 +127,7 @@ absl::Status Replayer::DecodeShare(size_t index, bool for_one_thread) {
     if (record.key.data() != last.name.data() || last.name.data() == nullptr) last = store_.Hash(record.key);
     thread.spans_keys |= record.spans_keys();
     const size_t owner = for_one_thread ? 0 : store_.context().WorkerOf(PartitionOf(last.hash));
-    thread.decoded[owner].push_back({record, last.hash});
+    return &thread.decoded[owner].emplace_back(HashedRecord{record, last.hash});
   };
   for (size_t i = parts_.size() * index / threads_.size(); i < parts_.size() * (index + 1) / threads_.size();
        ++i) {
@@ -143,7 +145,12 @@ absl::Status Replayer::DecodeShare(size_t index, bool for_one_thread) {
       continue;
     }
     persistence::RecordReader reader(part.group.bytes.view());
-    while (reader.Next()) add(reader.record());
+    while (reader.Next()) {
+      if (reader.record().op == Op::kAddLeaf) continue;
+      HashedRecord* const added = add(reader.record());
+      if (reader.record().op == Op::kPutTree)
+        added->leaves = std::make_unique<persistence::RecordReader>(reader);
+    }
     if (!reader.ok()) return absl::DataLossError("the checkpoint holds an unknown record");
   }
   return absl::OkStatus();
@@ -166,7 +173,11 @@ absl::Status Replayer::ApplyOne(Transaction& transaction, const HashedRecord& ch
       tolerance_->OnDoubtfulKey(record.keyspace, record.key);
   }
   try {
-    if (Apply(transaction, record, change.hash)) return absl::OkStatus();
+    bool fits = Apply(transaction, record, change.hash);
+    while (fits && change.leaves && change.leaves->Next() && change.leaves->record().op == Op::kAddLeaf) {
+      fits = Apply(transaction, change.leaves->record(), change.hash);
+    }
+    if (fits) return absl::OkStatus();
   } catch (const PageDamage& damage) {
     return damage.status;
   }
