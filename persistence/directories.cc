@@ -103,11 +103,14 @@ absl::Status Directories::CheckMembers(bool may_add) {
       return absl::FailedPreconditionError(fmt::format("{} is not a part of the store", added.back()));
     ordered[place] = std::move(added.back());
     added.pop_back();
-    TRY(io::ReplaceFile(files_, ordered[place] + std::string(kMemberName),
-                        MemberText(manifest_.store_id, place)));
   }
   paths_ = std::move(ordered);
   if (!may_add || manifest_.directories == paths_.size()) return absl::OkStatus();
+  // A marker that the manifest does not count yet may never have been synced, so it is written again.
+  for (size_t place = manifest_.directories; place < paths_.size(); ++place) {
+    TRY(io::ReplaceFile(files_, paths_[place] + std::string(kMemberName),
+                        MemberText(manifest_.store_id, place)));
+  }
   Manifest grown = manifest_;
   grown.directories = paths_.size();
   return Save(std::move(grown));

@@ -38,6 +38,11 @@ TEST_F(CrashTest, NoFaultLosesWhatWasAcknowledged) {
     EXPECT_GT(coverage_.counts[event], 0U) << Coverage::kNames[event];
 }
 
+// The first start cannot sync a directory's marker, and the second, which finds it, loses power.
+TEST_F(CrashTest, AMarkerThatWasNeverSyncedIsNotTrusted) {
+  EXPECT_EQ(Simulate({.seed = 127158}, coverage_), absl::OkStatus());
+}
+
 TEST_F(CrashTest, ASeedRepeatsItsRun) {
   Coverage again;
   for (uint64_t seed = 1; seed <= 10; ++seed)
