@@ -1,5 +1,7 @@
 #include "core/engine/cleaner.h"
 
+#include <glog/logging.h>
+
 #include <algorithm>
 
 namespace cairn {

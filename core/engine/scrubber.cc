@@ -1,5 +1,7 @@
 #include "core/engine/scrubber.h"
 
+#include <glog/logging.h>
+
 namespace cairn {
 namespace {
 

@@ -1,5 +1,7 @@
 #include "core/repair/inspection.h"
 
+#include <glog/logging.h>
+
 #include <set>
 
 #include "core/engine/recovery.h"

@@ -1,5 +1,7 @@
 #include "core/repair/salvage.h"
 
+#include <glog/logging.h>
+
 #include "core/engine/engine.h"
 #include "core/pages/memory.h"
 #include "core/store/collection.h"

@@ -1,5 +1,7 @@
 #include "core/scripting/script_cache.h"
 
+#include <span>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "resp/text.h"
