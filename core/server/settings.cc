@@ -20,8 +20,10 @@ struct Value {
 };
 
 // `field` picks a member out of a Config, const or not.
+// NOLINTBEGIN(bugprone-macro-parentheses): a member's name cannot be put in parentheses.
 #define FIELD(member) \
   [](auto& config) -> auto& { return config.member; }
+// NOLINTEND(bugprone-macro-parentheses)
 
 template <typename Field, typename Parse, typename Show>
 Value Make(Field field, Parse parse, Show show) {
