@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include <list>
+#include <optional>
 #include <vector>
 
 #include "io/aligned_buffer.h"

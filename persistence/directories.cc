@@ -106,7 +106,8 @@ absl::Status Directories::CheckMembers(bool may_add) {
   }
   paths_ = std::move(ordered);
   if (!may_add || manifest_.directories == paths_.size()) return absl::OkStatus();
-  // A marker that the manifest does not count yet may never have been synced, so it is written again.
+  // A start that failed may have left the manifest, and the markers that it does not count, unsynced.
+  TRY(files_.SyncDirectory(paths_.front()));
   for (size_t place = manifest_.directories; place < paths_.size(); ++place) {
     TRY(io::ReplaceFile(files_, paths_[place] + std::string(kMemberName),
                         MemberText(manifest_.store_id, place)));

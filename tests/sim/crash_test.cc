@@ -38,9 +38,10 @@ TEST_F(CrashTest, NoFaultLosesWhatWasAcknowledged) {
     EXPECT_GT(coverage_.counts[event], 0U) << Coverage::kNames[event];
 }
 
-// The first start cannot sync a directory's marker, and the second, which finds it, loses power.
-TEST_F(CrashTest, AMarkerThatWasNeverSyncedIsNotTrusted) {
-  EXPECT_EQ(Simulate({.seed = 127158}, coverage_), absl::OkStatus());
+// The first start cannot sync a marker or the manifest, and the second, which finds it, loses power.
+TEST_F(CrashTest, WhatAFailedStartLeftIsSyncedBeforeItIsTrusted) {
+  for (const uint64_t seed : {127158, 138636, 148894, 155056})
+    EXPECT_EQ(Simulate({.seed = seed}, coverage_), absl::OkStatus()) << seed;
 }
 
 TEST_F(CrashTest, ASeedRepeatsItsRun) {
