@@ -43,7 +43,7 @@ class StoreTest : public testing::Test {
       if (key.type() == Type::kString) {
         text += key.Bytes();
       } else {
-        Collection(key, key.type()).ForEach([&](const Item& item) {
+        Collection(key, key.type()).ForEach([&text = text](const Item& item) {
           text.append(item.key).append("=").append(item.value);
         });
       }
