@@ -46,6 +46,10 @@ inline constexpr CommandFlags kOnlyDeletes = 1 << 18;  // Can never pass a quota
 inline constexpr CommandFlags kNotQueued = 1 << 19;    // Runs at once inside MULTI.
 inline constexpr CommandFlags kWhileSubscribed = 1 << 20;
 inline constexpr CommandFlags kRunsCommands = 1 << 21;  // EXEC and scripts.
+// Takes further locks itself, so that it is wide only inside EXEC.
+inline constexpr CommandFlags kLocksAsItGoes = 1 << 26;
+// Redis has it from a module, and so spells its name in capitals.
+inline constexpr CommandFlags kFromModule = 1 << 27;
 }  // namespace command_flag
 
 // ACL categories that neither a command's flags nor its family imply.

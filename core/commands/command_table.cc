@@ -110,7 +110,7 @@ Error CommandTable::Misfit(const CommandInfo* command, Argv argv) {
     return Error::Format("ERR unknown subcommand '{}'. Try {} HELP.", Excerpt(argv[1], kMaxQuotedBytes),
                          Upper(command->name));
   }
-  return WrongArity(command->name);
+  return WrongArity(command->Has(kFromModule) ? Upper(command->name) : command->name);
 }
 
 void ReplyWithHelp(const CommandInfo& container, Reply& reply) {

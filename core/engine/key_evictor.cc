@@ -14,6 +14,8 @@ constexpr size_t kLruTurnovers = 8;
 constexpr size_t kLfuTurnovers = 32;
 constexpr size_t kRememberedPerKey = 2;
 
+// What an annex holds goes with its record.
+bool IsEvictable(NamespaceId id) { return id != kCatalogNamespace && !IsAnnex(id); }
 bool IsVolatile(Policy policy) { return policy >= Policy::kVolatileLru; }
 bool IsLfu(Policy policy) { return policy == Policy::kAllKeysLfu || policy == Policy::kVolatileLfu; }
 bool CountsUses(Policy policy) {
@@ -55,14 +57,13 @@ bool KeyEvictor::HasCandidates(Policy policy) const {
   const KeyspaceList keyspaces = store_.Keyspaces();
   return std::any_of(keyspaces->begin(), keyspaces->end(), [&](const LiveKeyspace& live) {
     const Usage usage = live.keyspace->usage();
-    return live.space->id() != kCatalogNamespace &&
-           (IsVolatile(policy) ? usage.keys_with_deadline : usage.keys) > 0;
+    return IsEvictable(live.space->id()) && (IsVolatile(policy) ? usage.keys_with_deadline : usage.keys) > 0;
   });
 }
 
 bool KeyEvictor::VisitKey(Slot& slot, uint64_t hash) {
   const Entry& entry = *slot.entry();
-  if (walk_.keyspace() / kDatabases == kCatalogNamespace || (IsVolatile(policy_) && !entry.has_deadline()))
+  if (!IsEvictable(walk_.keyspace() / kDatabases) || (IsVolatile(policy_) && !entry.has_deadline()))
     return false;
   ++window_candidates_;
   const auto id = [&] { return KeyId{walk_.keyspace(), std::string(entry.name()), hash}; };

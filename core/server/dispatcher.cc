@@ -152,6 +152,9 @@ Dispatcher::Dispatcher(Worker& worker, Transaction& transaction, bool stands_in)
   } catch (const NeedsToken&) {
     session.failed_locks = kFailuresBeforeToken;
     return Abandon(request, needs, start, reply, Outcome::kTryLater);
+  } catch (const NotYet&) {
+    session.failed_locks = 0;
+    return Abandon(request, needs, start, reply, Outcome::kTryLater);
   } catch (const PageDamage& damage) {
     status = Damaged(damage);
   }
@@ -308,7 +311,8 @@ bool Dispatcher::MustWait(Session& session, const Request& request, const Needs&
 }
 
 bool Dispatcher::NeedsLocks(const Request& request, const Needs& needs) {
-  return request.command->has_keys() || (needs.flags & (kWrite | kWide | kRunsCommands)) != 0;
+  return request.command->has_keys() ||
+         (needs.flags & (kWrite | kWide | kRunsCommands | kLocksAsItGoes)) != 0;
 }
 
 Status Dispatcher::Enqueue(Session& session, const Request& request, Reply& reply) {

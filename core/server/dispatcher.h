@@ -59,6 +59,9 @@ class Dispatcher {
   // Commits, tells of the changes and unlocks.
   void FinishBackgroundWork();
 
+  // A command that fetches pages itself then throws PageMiss, to wait for them.
+  PageFetcher& FetcherOf(Session& session);
+
   CommandTimer& timer() { return timer_; }
   // Whether the command in progress is inside EXEC or a script.
   bool nested() const { return nesting_ > 0; }
@@ -74,7 +77,7 @@ class Dispatcher {
       return {command.flags, command.Has(command_flag::kWrite) ? 1 : 0};
     }
     void Add(const CommandInfo& command) {
-      flags |= command.flags;
+      flags |= command.flags | (command.Has(command_flag::kLocksAsItGoes) ? command_flag::kWide : 0);
       writes += Of(command).writes;
     }
   };
@@ -105,7 +108,6 @@ class Dispatcher {
   void Fail(const Request& request, const Error& error, Reply::Mark start, Reply& reply);
   void Observe(Session& session, const Request& request, Origin origin, const Status& status);
 
-  PageFetcher& FetcherOf(Session& session);
   bool Foresee(Session& session, const Request& request);
   void FetchAhead(Session& session, std::span<const Request> requests);
 

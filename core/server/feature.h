@@ -5,6 +5,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 
 #include "absl/status/status.h"
@@ -15,6 +16,7 @@
 namespace cairn {
 
 class InfoWriter;
+class Job;
 class Session;
 class Worker;
 
@@ -39,6 +41,8 @@ class Feature {
   virtual void Leave(Session&) {}
   // Before the input of a session in Mode::kSubscribed or kTracking is served.
   virtual void CatchUp(Session&) {}
+  // Background work for a worker that is being made, or null.
+  virtual std::shared_ptr<Job> MakeJob() { return nullptr; }
   // About ten times a second, on the first worker.
   virtual void Tick(Worker&) {}
 

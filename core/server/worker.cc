@@ -41,7 +41,11 @@ Worker::Worker(Server& server, size_t index, io::Loop& loop)
       active_transaction_(transaction_.get()),
       blocking_(*this),
       workplace_{*transaction_, &loop, [this] { dispatcher_.FinishBackgroundWork(); }},
-      jobs_(server.engine().MakeJobs(index)) {}
+      jobs_(server.engine().MakeJobs(index)) {
+  for (Feature* feature : server.features()) {
+    if (std::shared_ptr<Job> job = feature->MakeJob()) jobs_.push_back(std::move(job));
+  }
+}
 
 Worker::~Worker() {
   for (const auto& [id, connection] : connections_) {

@@ -9,7 +9,7 @@ namespace {
 
 bool Put(Key& key, const Record& record) {
   const auto type = static_cast<Type>(record.type & ~kExpiringItemsFlag);
-  if (type > Type::kStream) return false;
+  if (type > Type::kAnnexed) return false;
   if (record.op == Op::kPutValue) {
     key.SetValue(type, record.value, record.deadline);
     if (key.entry()->paged()) key.entry()->resident_page()->set_address(record.address);

@@ -21,6 +21,8 @@ constexpr unsigned kCursorShift = 16;
 constexpr auto kIgnoreOld = [](const Item&) {};
 
 bool StaysFlat(Type type, size_t items, size_t bytes, const Item& added) {
+  // A vector set's graph hangs on its tree.
+  if (IsFollowed(type)) return type == Type::kAnnexed && items <= kMaxFlatItems && bytes <= kMaxPackedBytes;
   if (type != Type::kList && items > kMaxFlatItems) return false;
   const bool keeps_order = (type == Type::kHash || type == Type::kSet) &&
                            std::max(added.key.size(), added.value.size()) <= kMaxOrderedItemBytes;
@@ -96,6 +98,7 @@ void Collection::DeleteIfEmpty() {
   // Replay comes here too, so the deletion needs no record.
   key_.Install(nullptr);
   key_.Stamp();
+  key_.DeleteAttachments();
 }
 
 void Collection::InsertAt(size_t position, std::string_view value) {
@@ -176,6 +179,7 @@ bool Collection::Put(const Item& item) {
     key_.keyspace().NoteDeadline(key_.hashed_name().hash, item.deadline);
   }
   key_.AfterChange(PutRecord(item));
+  TellFollower(item.key, &item);
   return *added;
 }
 
@@ -243,6 +247,7 @@ bool Collection::Erase(std::string_view name) {
     EditFlat(*position, 1, nullptr);
   }
   key_.AfterChange({.op = Op::kEraseItem, .name = name});
+  TellFollower(name, nullptr);
   DeleteIfEmpty();
   return true;
 }
@@ -276,6 +281,10 @@ bool Collection::AppendLeaf(size_t tree_number, const LeafSummary& leaf, Address
   (tree_number == 0 ? tree() : *trees().by_name).AppendLeaf(leaf, PageRef(address));
   if (tree_number == 0) key_.Count({.bytes = leaf.bytes});
   key_.keyspace().NoteDeadline(key_.hashed_name().hash, leaf.earliest);
+  if (IsFollowed(type_) && key_.follower() != nullptr) {
+    trees().derived.Clear();
+    key_.follower()->OnValue(key_);
+  }
   return true;
 }
 

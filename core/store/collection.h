@@ -1,4 +1,4 @@
-// The items of a list, set, hash, sorted set or stream, whether they are packed flat or in trees.
+// The items of any type but a string, whether they are packed flat or in trees.
 // It knows their order and nothing else of their meaning.
 //
 // A missing key is an empty collection: the first item creates the key, and the last one to go
@@ -11,6 +11,8 @@
 //   hash        key, value, deadline  key                      arrival
 //   sorted set  key, 8-byte value     value, then key          the same
 //   stream      key, value            key                      the same
+//   vector set  key, value            key                      never flat
+//   annexed     key, value            key                      arrival
 #pragma once
 
 #include <optional>
@@ -102,6 +104,10 @@ class Collection {
   // Accounts for an item that is about to leave a tree, or to be replaced in it.
   void Release(const Item& old);
   void DeleteIfEmpty();
+  void TellFollower(std::string_view name, const Item* item) const {
+    if (IsFollowed(type_) && key_.follower() != nullptr) [[unlikely]]
+      key_.follower()->OnItem(key_, name, item);
+  }
 
   Key key_;
   Type type_;

@@ -22,7 +22,8 @@ Order OrderOf(Type type) {
 }  // namespace
 
 std::string_view TypeName(Type type) {
-  constexpr std::array<std::string_view, 6> kNames = {"string", "list", "set", "hash", "zset", "stream"};
+  constexpr std::array<std::string_view, 8> kNames = {"string", "list",   "set",       "hash",
+                                                      "zset",   "stream", "vectorset", "annexed"};
   return kNames[static_cast<size_t>(type)];
 }
 

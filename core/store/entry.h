@@ -17,6 +17,7 @@
 #include "core/pages/item.h"
 #include "core/pages/page.h"
 #include "core/pages/tree.h"
+#include "core/store/follower.h"
 #include "io/bytes.h"
 #include "persistence/record.h"
 
@@ -25,7 +26,19 @@ namespace cairn {
 using persistence::Version;
 
 // The numbers are part of the data format.
-enum class Type : uint8_t { kString = 0, kList = 1, kSet = 2, kHash = 3, kSortedSet = 4, kStream = 5 };
+enum class Type : uint8_t {
+  kString = 0,
+  kList = 1,
+  kSet = 2,
+  kHash = 3,
+  kSortedSet = 4,
+  kStream = 5,
+  kVectorSet = 6,
+  kAnnexed = 7,  // Every key of an annex, and no other.
+};
+
+// Whether the store's follower is told of changes to such a key.
+constexpr bool IsFollowed(Type type) { return type >= Type::kVectorSet; }
 
 // As TYPE gives it.
 std::string_view TypeName(Type type);
@@ -36,6 +49,7 @@ struct Trees {
 
   Tree items;
   std::optional<Tree> by_name;  // A sorted set's items are in order of score, so it needs a second way in.
+  DerivedSlot derived;
 };
 
 class Entry {

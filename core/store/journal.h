@@ -32,6 +32,8 @@ class Journal {
     version_ = version;
   }
 
+  bool replays() const { return forced_; }
+
   // Marks the partition as changed, and returns the change's version.
   Version Change(Partition& partition) {
     if (!partition.written) {

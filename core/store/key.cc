@@ -113,6 +113,7 @@ bool Key::Delete() {
   BeforeChange();
   Install(nullptr);
   AfterChange({.op = Op::kDelete});
+  DeleteAttachments();
   return true;
 }
 
@@ -125,6 +126,7 @@ void Key::Expire() {
 void Key::MoveTo(Key& target) {
   BeforeChange();
   target.BeforeChange();
+  const bool replaces = target.exists();
   const UsageMark used = mark();
   const Version version = entry()->version();
   target.Install(OwnedEntry(Entry::Rename(Exchange(nullptr).release(), target.name())));
@@ -139,14 +141,35 @@ void Key::MoveTo(Key& target) {
   }
   Stamp();
   LogTransfer(Op::kRename, target);
+  TransferAttachments(Op::kRename, target, replaces);
 }
 
 void Key::CopyTo(Key& target) {
   target.BeforeChange();
+  const bool replaces = target.exists();
   target.Install(OwnedEntry(Entry::Clone(*entry(), target.name())));
   // The source's next change must come after the copy in the log.
   transaction_->journal_.Change(partition());
   LogTransfer(Op::kCopy, target);
+  TransferAttachments(Op::kCopy, target, replaces);
+}
+
+std::optional<Key> Key::Attachments() const {
+  if (space_->annex() == nullptr || transaction_->journal_.replays() || transaction_->rolling_back_ ||
+      name().starts_with(kUnattachedPrefix)) {
+    return std::nullopt;
+  }
+  return Key(*transaction_, *space_->annex(), db_, name_);
+}
+
+void Key::TransferAttachments(Op op, const Key& target, bool replaced) const {
+  std::optional<Key> from = Attachments();
+  std::optional<Key> to = target.Attachments();
+  if (from && from->exists() && to && db_ == target.db_) {
+    return op == Op::kRename ? from->MoveTo(*to) : from->CopyTo(*to);
+  }
+  if (from && op == Op::kRename) from->Delete();
+  if (to && replaced) to->Delete();
 }
 
 void Key::LogTransfer(Op op, Key& target) {
@@ -176,6 +199,7 @@ OwnedEntry Key::Exchange(OwnedEntry replacement) {
   if (space_->keyspace(db_) == nullptr) [[unlikely]]
     transaction_->store_.EnsureKeyspace(*space_, db_);
   Usage change = old ? -Usage::Of(*old) : Usage();
+  const bool followed = IsFollowed((replacement ? replacement : old)->type());
   Deadline due = kNever;
   if (replacement) {
     change += Usage::Of(*replacement);
@@ -192,6 +216,8 @@ OwnedEntry Key::Exchange(OwnedEntry replacement) {
     layout_ = ++transaction_->layout_;
   }
   if (due != kNever) keyspace().NoteDeadline(name_.hash, due);
+  if (followed && follower() != nullptr) [[unlikely]]
+    follower()->OnValue(*this);
   return old;
 }
 

@@ -4,6 +4,7 @@
 // valid until that key changes, and must not be passed to a call that changes it.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "core/store/entry.h"
@@ -49,7 +50,8 @@ class Key {
   void SetDeadline(Deadline deadline);
   // Returns whether it existed.
   bool Delete();
-  // Both replace `target`, which is another key of the same namespace, deadline included.
+  // Both replace `target`, which is another key of the same namespace, deadline included. What is
+  // attached to this key follows it within its database.
   void MoveTo(Key& target);
   void CopyTo(Key& target);
 
@@ -144,6 +146,16 @@ class Key {
   // Resizes a resident flat value, keeping its first bytes, and returns them to be written.
   char* Resize(size_t size);
   void LogTransfer(Op op, Key& target);
+
+  // Nothing if no attachment can be there, or during replay, where each has its own records.
+  std::optional<Key> Attachments() const;
+  void DeleteAttachments() const {
+    if (space_->annex() == nullptr) [[likely]]
+      return;
+    if (std::optional<Key> attached = Attachments()) attached->Delete();
+  }
+  void TransferAttachments(Op op, const Key& target, bool replaced) const;
+  Follower* follower() const { return transaction_->store_.follower(); }
 
   Transaction* transaction_;
   Namespace* space_;

@@ -115,6 +115,7 @@ class Keyspace {
   }
   Share& share(size_t worker) { return shares_[worker]; }
   Snapshot& snapshot() { return snapshot_; }
+  DerivedSlot& derived() { return derived_; }
 
   // For a keyspace that nothing refers to: hands over one table's entries and frees it. Returns
   // whether there are more.
@@ -136,6 +137,7 @@ class Keyspace {
   std::vector<Share> shares_;
   Snapshot snapshot_;
   ScanPosition dismantled_ = 0;
+  DerivedSlot derived_;
 };
 
 }  // namespace cairn

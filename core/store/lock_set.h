@@ -57,10 +57,15 @@ class LockSet {
   void Lock(size_t partition);
   void LockAll();
 
-  void Release() {
-    for (; held_count_ > 0; --held_count_) {
+  // Lets go of the locks that were taken since held_count() was `count`. Nothing was changed under them.
+  uint32_t held_count() const { return held_count_; }
+  void ReleaseTo(uint32_t count) {
+    for (; held_count_ > count; --held_count_) {
       store_.partition(held_[held_count_ - 1]).holder.store(0, std::memory_order_release);
     }
+  }
+  void Release() {
+    ReleaseTo(0);
     if (has_token_) [[unlikely]]
       ReleaseToken();
   }

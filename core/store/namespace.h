@@ -8,6 +8,7 @@
 #include <atomic>
 #include <memory>
 #include <optional>
+#include <string_view>
 
 #include "core/store/allowance.h"
 #include "core/store/keyspace.h"
@@ -22,6 +23,18 @@ inline constexpr Database kDatabases = 16;
 inline constexpr NamespaceId kDefaultNamespace = 0;
 // Holds the server's own definitions, as ordinary keys that no client can reach.
 inline constexpr NamespaceId kCatalogNamespace = 1;
+
+// A namespace's annex is a second one, which no client can reach. Its key holds what is attached to
+// the record of the same name and database, so one lock covers both, and it is deleted, renamed and
+// copied with that record. Its bytes count against the owner's quota.
+inline constexpr NamespaceId kAnnexBit = NamespaceId{1} << 27;
+constexpr bool IsAnnex(NamespaceId id) { return (id & kAnnexBit) != 0; }
+constexpr KeyspaceId AnnexOf(KeyspaceId id) { return id | kAnnexBit * kDatabases; }
+// Keys of an annex that begin so belong to no record.
+inline constexpr std::string_view kUnattachedPrefix{
+    "\xff\0\xff"
+    "index:",
+    9};
 
 // Zero is no limit.
 struct Limits {
@@ -58,6 +71,9 @@ class Namespace {
   // Null while the database has never held a key.
   Keyspace* keyspace(Database db) const { return keyspaces_[db].load(std::memory_order_acquire); }
 
+  // Null until something has been attached.
+  Namespace* annex() const { return annex_.load(std::memory_order_acquire); }
+
   // Both need a partition's lock. The quota is null when nothing is limited.
   Quota* quota() const { return quota_.get(); }
   Usage usage() const {
@@ -65,6 +81,7 @@ class Namespace {
     for (Database db = 0; db < kDatabases; ++db) {
       if (const Keyspace* present = keyspace(db)) sum += present->usage();
     }
+    if (annex() != nullptr) sum.bytes += annex()->usage().bytes;
     return sum;
   }
 
@@ -79,9 +96,11 @@ class Namespace {
 
   const NamespaceId id_;
   std::atomic<int> change_listeners_ = 0;
-  std::unique_ptr<Quota> quota_;
+  std::shared_ptr<Quota> quota_;  // An annex shares its owner's.
+  std::atomic<Namespace*> annex_ = nullptr;
   std::array<std::atomic<Keyspace*>, kDatabases> keyspaces_{};
   std::array<std::shared_ptr<Keyspace>, kDatabases> owned_;  // Under the store's mutex.
+  std::shared_ptr<Namespace> owned_annex_;                   // The same.
   Refusals refusals_;
 };
 

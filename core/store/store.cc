@@ -10,9 +10,25 @@ Store::Store(size_t workers, uint64_t seed, Deadline now)
 
 std::shared_ptr<Namespace> Store::NamespaceById(NamespaceId id) {
   const std::lock_guard lock(mutex_);
+  return EnsureNamespace(id);
+}
+
+const std::shared_ptr<Namespace>& Store::EnsureNamespace(NamespaceId id) {
   std::shared_ptr<Namespace>& space = namespaces_[id];
-  if (!space) space = std::make_shared<Namespace>(id);
+  if (space) return space;
+  space = std::make_shared<Namespace>(id);
+  if (IsAnnex(id)) {
+    Namespace& owner = *EnsureNamespace(id & ~kAnnexBit);
+    space->quota_ = owner.quota_;
+    owner.owned_annex_ = space;
+    owner.annex_.store(space.get(), std::memory_order_release);
+  }
   return space;
+}
+
+void Store::SetQuota(Namespace& space, const std::shared_ptr<Quota>& quota) {
+  space.quota_ = quota;
+  if (space.annex() != nullptr) space.annex()->quota_ = quota;
 }
 
 std::shared_ptr<Namespace> Store::FindNamespace(NamespaceId id) {
@@ -63,9 +79,9 @@ std::shared_ptr<Keyspace> Store::ExchangeKeyspace(Namespace& space, Database db,
 }
 
 void Store::SetLimits(Namespace& space, const Limits& limits) {
-  if (limits == Limits()) return space.quota_.reset();
+  if (limits == Limits()) return SetQuota(space, nullptr);
   const Usage usage = space.usage();
-  space.quota_ = std::make_unique<Quota>();
+  SetQuota(space, std::make_shared<Quota>());
   Quota& quota = *space.quota_;
   quota.limits = limits;
   if (limits.max_keys > 0) quota.keys.emplace(workers(), limits.max_keys - usage.keys);
@@ -77,9 +93,10 @@ void Store::SetLimits(Namespace& space, const Limits& limits) {
 }
 
 void Store::Forget(Namespace& space) {
-  space.quota_ = std::make_unique<Quota>();
+  SetQuota(space, std::make_shared<Quota>());
   space.quota_->dropped = true;
   const std::lock_guard lock(mutex_);
+  namespaces_.erase(space.id() | kAnnexBit);
   namespaces_.erase(space.id());
 }
 

@@ -52,7 +52,11 @@ class Store {
   Interests& interests() { return interests_; }
   Graveyard& graveyard() { return graveyard_; }
 
-  // Makes an empty one if there is none.
+  // Set before the store is used, if at all.
+  Follower* follower() const { return follower_; }
+  void set_follower(Follower* follower) { follower_ = follower; }
+
+  // Makes an empty one if there is none. Making an annex needs some partition's lock.
   std::shared_ptr<Namespace> NamespaceById(NamespaceId id);
   std::shared_ptr<Namespace> FindNamespace(NamespaceId id);
   // In order of id.
@@ -95,6 +99,9 @@ class Store {
   }
 
  private:
+  const std::shared_ptr<Namespace>& EnsureNamespace(NamespaceId id);
+  static void SetQuota(Namespace& space, const std::shared_ptr<Quota>& quota);
+
   std::array<Partition, kPartitions> partitions_;
   Token token_;
   Graveyard graveyard_;
@@ -104,6 +111,7 @@ class Store {
   alignas(64) const IndexContext context_;
   Version snapshot_cut_ = 0;
   ImageSink* image_sink_ = nullptr;
+  Follower* follower_ = nullptr;
   std::atomic<bool> has_cold_values_ = false;
   std::atomic<bool> memory_is_short_ = false;
 

@@ -36,6 +36,7 @@ Key Transaction::Locate(KeyspaceId keyspace, const HashedName& name) {
 
 Namespace& Transaction::NamespaceOf(KeyspaceId id) {
   if (space_->id() == id / kDatabases) return *space_;
+  if (space_->annex() != nullptr && space_->annex()->id() == id / kDatabases) return *space_->annex();
   if (!other_space_ || other_space_->id() != id / kDatabases)
     other_space_ = store_.NamespaceById(id / kDatabases);
   return *other_space_;
@@ -68,6 +69,16 @@ Usage Transaction::UsageOf(Database db) {
   LockAll();
   const Keyspace* const keyspace = space_->keyspace(db);
   return keyspace == nullptr ? Usage() : keyspace->usage();
+}
+
+void Transaction::Clear(Namespace& space, Database db) {
+  ClearKeyspace(space.KeyspaceIdOf(db));
+  if (space.annex() != nullptr) ClearKeyspace(AnnexOf(space.KeyspaceIdOf(db)));
+}
+
+void Transaction::Swap(Database a, Database b) {
+  SwapKeyspaces(space_->KeyspaceIdOf(a), space_->KeyspaceIdOf(b));
+  if (const Namespace* annex = space_->annex()) SwapKeyspaces(annex->KeyspaceIdOf(a), annex->KeyspaceIdOf(b));
 }
 
 void Transaction::ClearKeyspace(KeyspaceId id) {
@@ -147,6 +158,7 @@ void Transaction::NoteChange(KeyspaceId keyspace, const HashedName& name) {
 
 void Transaction::NoteEvent(EventClass kind, std::string_view event, KeyspaceId keyspace,
                             const HashedName& name) {
+  if (IsAnnex(keyspace / kDatabases)) return;
   AddEvent({event, {keyspace, std::string(name.name), name.hash}});
   if (kind == EventClass::kHash) news_.events.back().details.swap(news_.fields);
 }
@@ -218,7 +230,10 @@ void Transaction::RollBack() {
   rolling_back_ = false;
   DCHECK(growth_.keys == 0 && growth_.bytes == 0);
   journal_.Discard();
+  if (sequel_) EndSequel(/*committed=*/false);
   TakeNews();
 }
+
+void Transaction::EndSequel(bool committed) { std::exchange(sequel_, nullptr)->End(*this, committed); }
 
 }  // namespace cairn

@@ -45,6 +45,8 @@ struct KeyStats {
 
 // Thrown at a key that the command did not declare, before any change. It runs again with the token.
 struct NeedsToken {};
+// Thrown by a command that has changed nothing and is not inside another. It runs again shortly.
+struct NotYet {};
 
 // A command's offer to wait for keys, in place of the reply that it has written.
 struct BlockRequest {
@@ -83,8 +85,10 @@ class Transaction {
   ScanPosition Scan(ScanPosition from, size_t buckets, KeyVisitor visit);
   Usage UsageOf(Database db);
   void LockAll();
-  void Clear(Database db) { ClearKeyspace(space_->KeyspaceIdOf(db)); }
-  void Swap(Database a, Database b) { SwapKeyspaces(space_->KeyspaceIdOf(a), space_->KeyspaceIdOf(b)); }
+  // Both take the annex along.
+  void Clear(Database db) { Clear(*space_, db); }
+  void Clear(Namespace& space, Database db);
+  void Swap(Database a, Database b);
 
   // For the dispatcher and the engine.
 
@@ -96,6 +100,8 @@ class Transaction {
   PageReader& pager() { return pager_; }
   UndoLog& undo() { return undo_; }
   KeyStats& stats() { return stats_; }
+  // For the follower to fill, once the transaction has changed something.
+  std::unique_ptr<Sequel>& sequel() { return sequel_; }
 
   void Select(Namespace& space, Database db) {
     space_ = &space;
@@ -137,6 +143,8 @@ class Transaction {
     if (journal_.changed()) {
       stats_.changes.Add();
       journal_.Publish();
+      if (sequel_) [[unlikely]]
+        EndSequel(/*committed=*/true);
     }
     undo_.Forget(store_);
     return {};
@@ -170,10 +178,11 @@ class Transaction {
   void NoteField(std::string_view field);
   void NoteGrowth(Namespace& space, const Usage& change) {
     growing_ = &space;
-    growth_ += change;
+    growth_ += IsAnnex(space.id()) ? Usage{.bytes = change.bytes} : change;
   }
   Status Admit();
   void RollBack();
+  void EndSequel(bool committed);
 
   Store& store_;
   const size_t worker_;
@@ -186,6 +195,7 @@ class Transaction {
   UsageMark now_mark_;
   Deadline now_ = 0;
   HashedName expected_;
+  std::unique_ptr<Sequel> sequel_;
   // Grows whenever slots move, which tells open keys to find theirs again.
   uint64_t layout_ = 0;
   KeyStats stats_;

@@ -12,7 +12,7 @@ namespace {
 constexpr std::string_view kKind = "namespace";
 constexpr std::string_view kLastIdKind = "last-namespace";
 constexpr size_t kMaxNameBytes = 255;
-constexpr NamespaceId kLastPossibleId = std::numeric_limits<KeyspaceId>::max() / kDatabases - 1;
+constexpr NamespaceId kLastPossibleId = kAnnexBit - 1;
 
 }  // namespace
 
@@ -88,7 +88,7 @@ void Namespaces::Define(Transaction& transaction, std::string_view name, const T
 void Namespaces::Drop(Transaction& transaction, std::string_view name, const Tenant& tenant) {
   transaction.LockAll();
   transaction.store().SetLimits(*tenant.space, {});
-  for (Database db = 0; db < kDatabases; ++db) transaction.ClearKeyspace(tenant.space->KeyspaceIdOf(db));
+  for (Database db = 0; db < kDatabases; ++db) transaction.Clear(*tenant.space, db);
   Catalog(transaction, kKind).Erase(name);
   transaction.store().Forget(*tenant.space);
   const std::lock_guard lock(mutex_);

@@ -35,6 +35,10 @@ class Selector {
     return all_keys_ && all_channels_ && all_commands_ && command_rules_.empty();
   }
   std::optional<Denial> Check(const Request& request) const;
+  // For a command that finds keys by itself.
+  bool MayRead(const Request& request, std::string_view key) const {
+    return MayRun(request) && (all_keys_ || MayUseKey(key, key_flag::kAccess));
+  }
   // A subscription to a pattern needs that very pattern.
   bool MayUseChannel(std::string_view channel, bool is_pattern) const;
 

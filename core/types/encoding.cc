@@ -41,6 +41,8 @@ std::string_view RedisEncodingOf(const Key& key) {
       if (!FitsListpack(items, kMaxFields)) return "hashtable";
       return key.entry()->may_have_expiring_items() ? "listpackex" : "listpack";
     case Type::kSortedSet: return FitsListpack(items, kMaxMembers) ? "listpack" : "skiplist";
+    case Type::kVectorSet:
+    case Type::kAnnexed: return "raw";
     case Type::kStream: break;
   }
   return "stream";
