@@ -132,8 +132,8 @@ Result<Elements> SortBy(Elements elements, const Options& options, const Weigh& 
 
 Result<Elements> Select(const Collection& source, Options& options, Transaction& store) {
   const bool is_set = source.exists() && source.key().type() == Type::kSet;
-  if (!options.sorts && is_set && options.destination) {
-    // What is stored does not depend on how the set is laid out.
+  if (!options.sorts && is_set && (options.destination || store.in_script())) {
+    // What is stored, or what a script goes on to do, does not depend on how the set is laid out.
     options.sorts = options.alphabetic = true;
     options.by.reset();
   }

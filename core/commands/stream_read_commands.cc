@@ -61,9 +61,6 @@ Result<ReadOptions> ToReadOptions(Args args, bool grouped, Deadline now) {
         grouped ? "xreadgroup" : "xread", grouped ? " or '>'" : ", '+', or '$'");
   }
   if (grouped && !options.group) return Error("ERR Missing GROUP option for XREADGROUP");
-  if (options.claim_idle_millis && options.timeout_millis) {
-    return Error("ERR XREADGROUP does not support CLAIM together with BLOCK");
-  }
   options.keys = args.Next(args.size() / 2);
   options.ids = args.rest();
   return options;
@@ -165,6 +162,9 @@ class GroupRead {
     return after != kUndelivered || count > 0;
   }
 
+  // After Run(): how long until a pending entry has been idle for long enough to claim.
+  std::optional<int64_t> claimable_in_millis() const { return claimable_in_millis_; }
+
  private:
   void DeliverAgain(const PendingEntry& pending) {
     group_.Assign(pending.id, &consumer_, stream_.now(), OneMoreDelivery(pending.record.deliveries));
@@ -196,7 +196,10 @@ class GroupRead {
   size_t ClaimIdle() {
     std::vector<PendingEntry> claimed;
     group_.VisitPendingByAge([&](const PendingEntry& pending) {
-      if (pending.IdleAt(stream_.now()) < *options_.claim_idle_millis) return false;
+      if (const int64_t idle = pending.IdleAt(stream_.now()); idle < *options_.claim_idle_millis) {
+        claimable_in_millis_ = *options_.claim_idle_millis - idle;
+        return false;
+      }
       if (const std::optional<StreamEntry> entry = stream_.Find(pending.id)) {
         Write(*entry, pending.IdleAt(stream_.now()), pending.record.deliveries);
         claimed.push_back(pending);
@@ -232,6 +235,7 @@ class GroupRead {
   StreamGroup group_;
   StreamConsumer consumer_;
   bool active_ = false;
+  std::optional<int64_t> claimable_in_millis_;
 };
 
 Result<StreamId> ToGroupReadPlace(std::string_view text) {
@@ -254,16 +258,22 @@ Status XReadGroup(Args args, Transaction& store, Reply& reply) {
     sources.push_back({stream.items(), after});
   }
 
+  std::optional<int64_t> retry_millis;
   const bool found = WriteSources(sources, reply, [&](Stream& stream, StreamId after) {
     // As in Redis, a read of history ends claiming for the streams after it too.
     if (after != GroupRead::kUndelivered) options.claim_idle_millis.reset();
-    return GroupRead(stream, options, reply).Run(after);
+    GroupRead read(stream, options, reply);
+    const bool belongs = read.Run(after);
+    if (const auto wait = read.claimable_in_millis())
+      retry_millis = std::min(*wait, retry_millis.value_or(*wait));
+    return belongs;
   });
   if (!found && options.timeout_millis) {
     store.OfferToBlock({.keys = options.keys,
                         .type = Type::kStream,
                         .timeout_millis = *options.timeout_millis,
-                        .wake_on_loss = true});
+                        .wake_on_loss = true,
+                        .retry_millis = retry_millis.value_or(0)});
   }
   return {};
 }

@@ -63,6 +63,11 @@ void AddClients(Session& session, InfoWriter& info) {
   info.Add("tracking_clients", count([](const ClientView& view) { return view.In(Mode::kTracking); }));
   info.Add("pubsub_clients", count([](const ClientView& view) { return view.In(Mode::kSubscribed); }));
   info.Add("watching_clients", count([](const ClientView& view) { return view.activity.watched_keys > 0; }));
+  if (session.In(Mode::kConfined)) return;
+  const Interests::Counts interests = session.store().store().interests().counts();
+  info.Add("total_watched_keys", interests.watched_keys);
+  info.Add("total_blocking_keys", interests.awaited_keys);
+  info.Add("total_blocking_keys_on_nokey", interests.keys_awaited_for_loss);
 }
 
 // Of the session's databases, by number.
@@ -101,6 +106,8 @@ void AddMemory(Session& session, InfoWriter& info) {
   info.Add("allocator_frag_bytes", static_cast<int64_t>(memory.active - memory.allocated));
   info.Add("mem_fragmentation_ratio", Ratio(memory.resident, memory.allocated));
   info.Add("mem_fragmentation_bytes", static_cast<int64_t>(memory.resident - memory.allocated));
+  info.Add("mem_not_counted_for_evict", 0);
+  info.Add("lazyfree_pending_objects", session.store().store().graveyard().size());
 }
 
 void AddLoading(const Server& server, InfoWriter& info) {

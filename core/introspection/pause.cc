@@ -13,16 +13,20 @@ namespace {
 
 using namespace command_flag;
 
-bool MayWrite(const CommandInfo& command) {
-  return command.Has(kWrite) || (command.Has(kRunsCommands) && !command.Has(kReadOnly)) ||
-         command.name == "publish" || command.name == "spublish" || command.name == "pfcount";
-}
-
 bool MayWrite(Session& session, const Request& request) {
-  if (request.command->name != "exec") return MayWrite(*request.command);
-  const std::vector<OwnedRequest>& queued = session.queued().requests;
-  return std::any_of(queued.begin(), queued.end(),
-                     [](const OwnedRequest& part) { return MayWrite(*part.request().command); });
+  const CommandInfo& command = *request.command;
+  if (command.name == "exec") {
+    const std::vector<OwnedRequest>& queued = session.queued().requests;
+    return std::any_of(queued.begin(), queued.end(),
+                       [&](const OwnedRequest& part) { return MayWrite(session, part.request()); });
+  }
+  if (command.Has(kRunsCommands) && !command.Has(kReadOnly)) {
+    const std::vector<Feature*>& features = session.server().features();
+    return std::none_of(features.begin(), features.end(),
+                        [&](Feature* feature) { return feature->OnlyReads(session, request); });
+  }
+  return command.Has(kWrite) || command.name == "publish" || command.name == "spublish" ||
+         command.name == "pfcount";
 }
 
 Status PauseClients(Args args, Session& session, Reply& reply) {

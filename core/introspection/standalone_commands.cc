@@ -1,4 +1,7 @@
-// ROLE, WAIT and WAITAOF for a master without replicas, and DEBUG.
+// ROLE, WAIT and WAITAOF for a master without replicas, and what a server with no cluster, no modules
+// and no debugger answers.
+#include <fmt/core.h>
+
 #include "core/introspection/families.h"
 #include "core/introspection/timeout.h"
 #include "core/server/connection.h"
@@ -66,6 +69,31 @@ Status WaitForDisk(Args args, Session& session, Reply& reply) {
 
 Status Debug(Args, Session&, Reply&) { return Error("ERR DEBUG is not supported by Cairn"); }
 
+Status NoCluster(Args, Session&, Reply&) { return Error("ERR This instance has cluster support disabled"); }
+
+Status NoModules(Args, Session&, Reply&) { return Error("ERR Cairn cannot load or unload modules"); }
+
+Status ListModules(Args, Session&, Reply& reply) {
+  reply.Array(0);
+  return {};
+}
+
+Status ShowVersion(Args args, Session&, Reply& reply) {
+  if (args.Take("VERSION", 1)) TRY(args.Int64());
+  reply.Verbatim(fmt::format("    _\n  _(_)_\n (_____)\n(_______)\nCairn {}, Redis ver. {}\n", CairnVersion(),
+                             kRedisVersion));
+  return {};
+}
+
+constexpr Command ClusterOnly(std::string_view name, CommandFlags flags) {
+  return {.name = name,
+          .arity = 1,
+          .flags = flags,
+          .categories = category::kConnection,
+          .run = Handler::InNamespace(NoCluster),
+          .summary = "Is refused: there is no cluster."};
+}
+
 constexpr Command kCommands[] = {
     {.name = "role",
      .arity = 1,
@@ -93,6 +121,38 @@ constexpr Command kCommands[] = {
      .run = Handler::WholeServer(Debug),
      .syntax = "subcommand [arg [arg ...]]",
      .summary = "Is refused."},
+    {.name = "cluster",
+     .arity = -2,
+     .flags = kNoScript | kLoading | kStale,
+     .run = Handler::InNamespace(NoCluster),
+     .syntax = "subcommand [arg [arg ...]]",
+     .summary = "Is refused: there is no cluster."},
+    ClusterOnly("asking", kFast),
+    ClusterOnly("readonly", kLoading | kStale | kFast),
+    ClusterOnly("readwrite", kLoading | kStale | kFast),
+    {.name = "module|list",
+     .arity = 2,
+     .flags = kAdmin | kNoScript,
+     .run = Handler::WholeServer(ListModules),
+     .summary = "Lists the loaded modules: none."},
+    {.name = "module|load",
+     .arity = -3,
+     .flags = kAdmin | kNoScript,
+     .run = Handler::WholeServer(NoModules),
+     .syntax = "path [arg [arg ...]]",
+     .summary = "Is refused."},
+    {.name = "module|unload",
+     .arity = 3,
+     .flags = kAdmin | kNoScript,
+     .run = Handler::WholeServer(NoModules),
+     .syntax = "name",
+     .summary = "Is refused."},
+    {.name = "lolwut",
+     .arity = -1,
+     .flags = kReadOnly | kFast,
+     .run = Handler::InNamespace(ShowVersion),
+     .syntax = "[VERSION version]",
+     .summary = "Draws a cairn and gives the version."},
 };
 
 }  // namespace

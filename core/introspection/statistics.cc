@@ -54,6 +54,7 @@ uint64_t Statistics::Changes() const {
 
 Statistics::NamedCounts Statistics::SumCounts() const {
   NamedCounts sums;
+  sums["lazyfreed_objects"] = server_.engine().store().graveyard().freed();
   uint64_t& calls = sums[kCommandsRun];
   for (size_t i = 0; i < server_.worker_count(); ++i) {
     Worker& worker = server_.worker(i);

@@ -52,9 +52,8 @@ class ReplyWriter {
 
   void WriteTable(int depth) {
     const int table = lua_gettop(lua_);
-    if (Has(table, "err", LUA_TSTRING)) {
-      const std::string_view text = UpToNul(TextAt(lua_, -1));
-      reply_.Error(text.substr(0, text.find_last_not_of("\r\n") + 1));
+    if (const std::optional<std::string_view> error = ErrorOnTop(lua_)) {
+      reply_.Error(*error);
     } else if (Has(table, "ok", LUA_TSTRING)) {
       reply_.Simple(UpToNul(TextAt(lua_, -1)));
     } else if (Has(table, "double", LUA_TNUMBER)) {
@@ -142,6 +141,17 @@ void PushReply(lua_State* lua, std::string_view& encoded) {
       return WrapIn(lua, type == '%' ? "map" : "set");
     default: return lua_pushnil(lua);
   }
+}
+
+std::optional<std::string_view> ErrorOnTop(lua_State* lua) {
+  if (!lua_istable(lua, -1)) return std::nullopt;
+  std::optional<std::string_view> error;
+  if (PushField(lua, lua_gettop(lua), "err") == LUA_TSTRING) {
+    const std::string_view text = UpToNul(TextAt(lua, -1));
+    error = text.substr(0, text.find_last_not_of("\r\n") + 1);
+  }
+  lua_pop(lua, 1);
+  return error;
 }
 
 void WriteReply(lua_State* lua, resp::Protocol script_protocol, resp::Reply& reply) {

@@ -1,6 +1,7 @@
 // Replies as Lua values, and Lua values as replies, by Redis's rules. Both may raise a Lua error.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "core/scripting/lua.h"
@@ -10,6 +11,8 @@ namespace cairn::lua {
 
 // Pushes the first reply in `encoded`, which this server wrote, and removes it from there.
 void PushReply(lua_State* lua, std::string_view& encoded);
+// The text of the top value, if that is an error. It lasts as long as the value.
+std::optional<std::string_view> ErrorOnTop(lua_State* lua);
 // Writes and pops the top value. `script_protocol` decides what booleans become.
 void WriteReply(lua_State* lua, resp::Protocol script_protocol, resp::Reply& reply);
 

@@ -11,7 +11,8 @@ namespace {
 
 constexpr size_t kMaxUnpinned = 500;
 
-// Takes the shebang off `body`, leaving its line break so that line numbers hold.
+}  // namespace
+
 Result<ScriptFlags> TakeShebang(std::string_view& body) {
   ScriptFlags flags;
   if (!body.starts_with("#!")) return flags;
@@ -32,8 +33,6 @@ Result<ScriptFlags> TakeShebang(std::string_view& body) {
   }
   return flags;
 }
-
-}  // namespace
 
 Result<const Script*> ScriptCache::Add(std::string_view source, bool pinned) {
   if (const auto found = by_source_.find(source); found != by_source_.end())

@@ -19,6 +19,9 @@ struct Script {
   bool pinned = false;
 };
 
+// Takes the shebang off `body`, leaving its line break so that line numbers hold.
+Result<ScriptFlags> TakeShebang(std::string_view& body);
+
 class ScriptCache {
  public:
   // Scripts that came only through EVAL give way to newer ones; a `pinned` one stays.

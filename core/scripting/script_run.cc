@@ -31,6 +31,7 @@ class Run final : public lua::Activity {
         dispatcher_(worker_.dispatcher()),
         store_(session.store()) {
     nested_.output() = worker_.outputs().Take();
+    store_.set_in_script(true);
   }
   Run(const Run&) = delete;
   ~Run();
@@ -64,10 +65,12 @@ class Run final : public lua::Activity {
   io::Duration last_turn_{};
   bool shown_ = false;
   bool busy_ = false;
-  std::string stopped_;  // The error that no pcall may swallow.
+  std::optional<std::string> latest_error_;  // Of a command that it called.
+  std::string stopped_;                      // The error that no pcall may swallow.
 };
 
 Run::~Run() {
+  store_.set_in_script(false);
   worker_.outputs().Give(std::move(nested_.output()));
   if (shown_)
     session_.server().feature<Scripting>().long_script().Update([](auto& script) { script.reset(); });
@@ -93,11 +96,17 @@ Status Run::Go(Reply& reply) {
     sandbox.SetGlobal("KEYS");
     return 0;
   };
-  const auto failure = sandbox.Run(call_.function, *this, lua::Sandbox::Globals::kAll, before,
-                                   [&](lua_State* lua) { lua::WriteReply(lua, nested_.protocol(), reply); });
+  std::optional<lua::Sandbox::Failure> returned;
+  const auto after = [&](lua_State* lua) {
+    const std::optional<std::string_view> error = lua::ErrorOnTop(lua);
+    error ? void(returned = {.text = std::string(*error)}) : lua::WriteReply(lua, nested_.protocol(), reply);
+  };
+  auto failure = sandbox.Run(call_.function, *this, lua::Sandbox::Globals::kAll, before, after);
+  if (!failure) failure = std::move(returned);
   if (session_.db() != db) session_.Select(session_.space(), db);
   if (!stopped_.empty()) return Error::Format("{}", stopped_);
   if (!failure) return {};
+  if (failure->text == latest_error_) worker_.PassOnError();
   if (failure->location.empty()) return Error::Format("{}", failure->text);
   std::string_view location = failure->location;
   if (location == "?") {
@@ -237,6 +246,7 @@ int Run::CallCommand(lua_State* lua, bool raises) {
   const std::string joined = output.attachments().empty() ? std::string() : output.ToString();
   std::string_view encoded = joined.empty() ? output.copied() : joined;
   const bool failed = encoded.starts_with('-');
+  if (failed) latest_error_ = encoded.substr(1, encoded.find('\r') - 1);
   lua_settop(lua, 0);
   lua::PushReply(lua, encoded);
   return failed && raises ? lua_error(lua) : 1;

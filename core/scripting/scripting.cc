@@ -161,6 +161,22 @@ Status Scripting::Screen(Session& session, const Request& request) {
   return status;
 }
 
+bool Scripting::OnlyReads(Session& session, const Request& request) {
+  const std::string_view command = request.command->name;
+  std::string_view subject = request.argv[1];
+  if (command == "eval") {
+    Result<ScriptFlags> flags = TakeShebang(subject);
+    return flags.ok() && flags->no_writes();
+  }
+  LockSet& locks = session.store().locks();
+  if ((command != "evalsha" && command != "fcall") || !locks.TryTakeToken(/*starving=*/false)) return false;
+  const auto only_reads = [](const auto* code) { return code != nullptr && code->flags.no_writes(); };
+  const bool result = command == "fcall" ? only_reads(LibrariesOf(*session.space()).Find(subject))
+                                         : only_reads(ScriptsOf(*session.space()).Find(subject));
+  locks.Release();
+  return result;
+}
+
 Status Scripting::Kill(const Session& session, bool function) {
   Status status = Error("NOTBUSY No scripts in execution right now.");
   long_script_.Update([&](std::optional<LongScript>& script) {

@@ -43,6 +43,7 @@ class Scripting final : public Feature {
   absl::Status Load(Transaction& transaction) override;
   void ForgetNamespace(Transaction& transaction, const Namespace& space) override;
   Status Screen(Session& session, const Request& request) override;
+  bool OnlyReads(Session& session, const Request& request) override;
   void AddInfo(Session& session, InfoWriter& info) override;
 
   // With the token. Each is made on first use.

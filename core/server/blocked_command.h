@@ -34,15 +34,16 @@ struct BlockedCommand final : Waiter {
   Database db = 0;
   resp::Protocol protocol = resp::Protocol::kResp2;
   Type type = Type::kList;
-  bool wake_on_loss = false;
 
   // Written by whoever serves it.
   resp::Output reply;
   GroupNumber needed_group = 0;
+  int64_t micros = 0;
 
   // Its own worker's.
   std::vector<std::pair<KeyId, Interests::Queue::iterator>> places;
   std::optional<Timeouts::iterator> timeout;
+  std::optional<Timeouts::iterator> retry;
 };
 
 }  // namespace cairn

@@ -42,6 +42,7 @@ void Blocking::Block(Session& session, const Request& request, const BlockReques
     const std::chrono::milliseconds wait(std::min(wanted.timeout_millis, kLongestTimeoutMillis));
     blocked->timeout = timeouts_.emplace(worker_.clock().Steady() + wait, session.id());
   }
+  if (wanted.retry_millis > 0) RetryIn(*blocked, wanted.retry_millis);
   session.blocked = blocked;
   session.interrupted = true;
 }
@@ -51,6 +52,45 @@ void Blocking::Forget(Session& session) {
   for (const auto& [key, place] : blocked->places)
     worker_.transaction().store().interests().RemoveWaiter(key, place);
   if (blocked->timeout) timeouts_.erase(*blocked->timeout);
+  if (blocked->retry) retries_.erase(*blocked->retry);
+}
+
+void Blocking::RetryIn(BlockedCommand& blocked, int64_t millis) {
+  const io::Duration due =
+      worker_.clock().Steady() + std::chrono::milliseconds(std::min(millis, kLongestTimeoutMillis));
+  if (blocked.retry && (*blocked.retry)->first <= due) return;
+  if (blocked.retry) retries_.erase(*blocked.retry);
+  blocked.retry = retries_.emplace(due, blocked.client);
+}
+
+void Blocking::RetryDue(io::Duration now) {
+  Transaction& transaction = worker_.transaction();
+  while (!retries_.empty() && retries_.begin()->first <= now) {
+    worker_.BeginWork();
+    if (retries_.empty() || retries_.begin()->first > now) return;
+    BlockedCommand& blocked = *worker_.Find(retries_.begin()->second)->session().blocked;
+    retries_.erase(*std::exchange(blocked.retry, std::nullopt));
+    if (!transaction.locks().TryTakeToken(/*starving=*/false)) {
+      RetryIn(blocked, 1);
+      continue;
+    }
+    std::vector<KeyId> keys;
+    for (const auto& [key, place] : blocked.places) {
+      transaction.locks().Lock(PartitionOf(key.hash));
+      keys.push_back(key);
+    }
+    ServeAll(std::move(keys));
+    transaction.locks().Release();
+    transaction.Select(*worker_.server().default_namespace(), 0);
+    transaction.journal().TakeNeededGroup();
+  }
+}
+
+io::Duration Blocking::NextDue(io::Duration latest) const {
+  for (const BlockedCommand::Timeouts* times : {&timeouts_, &retries_}) {
+    if (!times->empty()) latest = std::min(latest, times->begin()->first);
+  }
+  return latest;
 }
 
 void Blocking::ExpireTimeouts(io::Duration now) {
@@ -65,6 +105,10 @@ void Blocking::ExpireTimeouts(io::Duration now) {
 void Blocking::TellNews(Session* author) {
   std::vector<KeyId> ready;
   Announce(author, ready);
+  ServeAll(std::move(ready));
+}
+
+void Blocking::ServeAll(std::vector<KeyId> ready) {
   for (size_t i = 0; i < ready.size(); ++i) ServeKey(KeyId(std::move(ready[i])), ready);
 }
 
@@ -72,6 +116,8 @@ void Blocking::Announce(Session* author, std::vector<KeyId>& ready) {
   Transaction& transaction = worker_.transaction();
   if (!transaction.has_news()) return;
   Transaction::News news = transaction.TakeNews();
+  // A dropped database's memory is worth having back before the next tick.
+  if (!news.changed_keyspaces.empty()) worker_.WakeForJobs();
   for (Feature* feature : worker_.server().features()) feature->Tell(worker_, author, news);
   for (KeyId& key : news.changed_keys) {
     if (transaction.store().partition(PartitionOf(key.hash)).has_interests &&
@@ -112,10 +158,19 @@ void Blocking::ServeKey(const KeyId& key, std::vector<KeyId>& ready) {
 bool Blocking::Serve(const std::shared_ptr<BlockedCommand>& blocked) {
   if (!blocked->Claim(Waiter::State::kBeingServed)) return false;
   Reply reply(blocked->protocol);
-  if (!worker_.dispatcher().RunBlocked(*blocked, reply)) {
+  const io::Duration began = worker_.clock().Steady();
+  if (const std::optional<BlockRequest> again = worker_.dispatcher().RunBlocked(*blocked, reply)) {
     blocked->state = Waiter::State::kWaiting;
+    if (again->retry_millis == 0) return false;
+    worker_.server().PostTo(blocked->worker, blocked->client,
+                            [millis = again->retry_millis](Connection& connection) {
+                              Session& session = connection.session();
+                              if (session.blocked)
+                                session.worker().blocking().RetryIn(*session.blocked, millis);
+                            });
     return false;
   }
+  blocked->micros = std::chrono::floor<std::chrono::microseconds>(worker_.clock().Steady() - began).count();
   blocked->reply.swap(reply.output());
   blocked->needed_group = worker_.transaction().journal().needed_group();
   blocked->state = Waiter::State::kDone;

@@ -24,17 +24,21 @@ class Blocking {
   void TellNews(Session* author);
 
   void ExpireTimeouts(io::Duration now);
-  std::optional<io::Duration> next_timeout() const {
-    return timeouts_.empty() ? std::nullopt : std::optional(timeouts_.begin()->first);
-  }
+  // Runs the commands whose time has come to try again. No command may be in progress.
+  void RetryDue(io::Duration now);
+  // For either, or `latest` if that is sooner.
+  io::Duration NextDue(io::Duration latest) const;
 
  private:
+  void RetryIn(BlockedCommand& blocked, int64_t millis);
+  void ServeAll(std::vector<KeyId> ready);
   void Announce(Session* author, std::vector<KeyId>& ready);
   void ServeKey(const KeyId& key, std::vector<KeyId>& ready);
   bool Serve(const std::shared_ptr<BlockedCommand>& blocked);
 
   Worker& worker_;
   BlockedCommand::Timeouts timeouts_;
+  BlockedCommand::Timeouts retries_;
 };
 
 }  // namespace cairn

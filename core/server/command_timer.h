@@ -40,12 +40,13 @@ class CommandTimer {
     return TimesAlone(request) ? std::optional(Now()) : std::nullopt;
   }
   void EndNested(Session& session, const Request& request, int64_t began);
+  // For a command that was timed elsewhere.
+  void RecordAlone(Session& session, const Request& request, int64_t micros);
 
  private:
-  // All three in microseconds.
+  // Both in microseconds.
   int64_t Now() const;
   int64_t Lap();
-  void RecordAlone(Session& session, const Request& request, int64_t micros);
   void Record(const CommandInfo& command, uint64_t nanos_each, uint64_t calls);
 
   Worker& worker_;

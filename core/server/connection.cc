@@ -57,7 +57,7 @@ void Connection::Run() {
     if (!session_.awaited(reply)) return worker_.Park(*this);
     session_.awaited = nullptr;
     session_.interrupted = session_.closing;
-    Enqueue(reply, 0);
+    Enqueue(reply, awaited_group_);
     session_.PublishActivity();
   }
   if (CanRun() && has_whole_request_) {
@@ -97,7 +97,9 @@ std::string_view Connection::Serve(std::string_view input) {
   if (session_.fetcher && !session_.fetcher->waiting() && (!has_whole_request_ || parked))
     session_.fetcher.reset();
   worker_.GiveBack(std::move(scratch));
-  Enqueue(reply, std::max(transaction.journal().TakeNeededGroup(), own_messages_group_));
+  const GroupNumber group = std::max(transaction.journal().TakeNeededGroup(), own_messages_group_);
+  if (session_.awaited) awaited_group_ = group;
+  Enqueue(reply, group);
   worker_.RunDeferred();
   session_.activity.input_bytes = input.size();
   session_.PublishActivity();
@@ -248,8 +250,27 @@ bool Connection::Unblock(std::optional<std::string_view> error) {
   return true;
 }
 
+void Connection::RefuseBlockedIfForbidden() {
+  if (!session_.blocked) return;
+  const Request& request = session_.blocked->command.request();
+  const Status permitted = worker_.dispatcher().Permit(session_, request, Origin::kClient);
+  if (permitted.ok() || !session_.blocked->Claim(Waiter::State::kDone)) return;
+  worker_.stats().commands[request.command->id].rejected.Add();
+  Reply reply(session_.protocol());
+  worker_.ReplyWithError(permitted.error().text(), reply);
+  session_.blocked->reply.swap(reply.output());
+  EndBlocked();
+}
+
 void Connection::TakeServedReply() {
   if (!session_.blocked || session_.blocked->state != Waiter::State::kDone) return;
+  const Request& request = session_.blocked->command.request();
+  worker_.stats().commands[request.command->id].calls.Add();
+  worker_.dispatcher().timer().RecordAlone(session_, request, session_.blocked->micros);
+  EndBlocked();
+}
+
+void Connection::EndBlocked() {
   if (!session_.In(Mode::kMuted))
     output_.Push(std::move(session_.blocked->reply), session_.blocked->needed_group);
   worker_.blocking().Forget(session_);

@@ -36,6 +36,8 @@ class Connection final : private io::StreamHandler {
   // Ends a blocked command with an error, or as if it had timed out. False if there is none any more.
   bool Unblock(std::optional<std::string_view> error);
   void TakeServedReply();
+  // After its user's rules have changed.
+  void RefuseBlockedIfForbidden();
 
   // Drops what has not been sent.
   void Close();
@@ -63,6 +65,7 @@ class Connection final : private io::StreamHandler {
   void Enqueue(Reply& reply, GroupNumber group);
   bool HasRoomFor(size_t bytes);
   void Settle();
+  void EndBlocked();
 
   Worker& worker_;
   Session session_;
@@ -78,6 +81,7 @@ class Connection final : private io::StreamHandler {
   SendQueue output_;
   std::string own_messages_;  // Pushed to it by its own command, to follow that command's reply.
   GroupNumber own_messages_group_ = 0;
+  GroupNumber awaited_group_ = 0;  // What the command behind Session::Await() wrote or read.
   std::optional<io::Duration> over_soft_limit_since_;
   uint64_t turn_ = 0;
   size_t share_ = 0;  // Commands that it may still run in that turn.

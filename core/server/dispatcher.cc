@@ -60,6 +60,7 @@ Dispatcher::Dispatcher(Worker& worker, Transaction& transaction, bool stands_in)
     ReplyWithHelp(*command.parent, reply);
     return {};
   }
+  if (!nested()) outermost_ = &command;
   const Status status = command.run.on_session()(command.ArgsOf(request.argv), *session, reply);
   transaction_.Select(*session->space(), session->db());
   return status;
@@ -284,9 +285,7 @@ Status Dispatcher::Screen(Session& session, const Request& request) {
     return Error("NOAUTH Authentication required.");
   if (session.In(Mode::kInMulti) && command.Has(kNoMulti))
     return Error("ERR Command not allowed inside a transaction");
-  if (NeedsPermit(session, request)) {
-    for (Feature* feature : server_.features()) TRY(feature->Permit(session, request, Origin::kClient));
-  }
+  TRY(Permit(session, request, Origin::kClient));
   if (session.In(Mode::kSubscribed) && session.protocol() == resp::Protocol::kResp2 &&
       !command.Has(kWhileSubscribed)) {
     return Error::Format(
@@ -300,6 +299,12 @@ Status Dispatcher::Screen(Session& session, const Request& request) {
   if (server_.screens_commands()) {
     for (Feature* feature : server_.features()) TRY(feature->Screen(session, request));
   }
+  return {};
+}
+
+Status Dispatcher::Permit(Session& session, const Request& request, Origin origin) {
+  if (!NeedsPermit(session, request)) return {};
+  for (Feature* feature : server_.features()) TRY(feature->Permit(session, request, origin));
   return {};
 }
 
@@ -431,6 +436,9 @@ Outcome Dispatcher::Conclude(Session& session, const Request& request, const Nee
   } else if (block) {
     reply.Rewind(start);
     worker_.blocking().Block(session, request, *block);
+    // It is counted and timed when it ends.
+    worker_.stats().commands[request.command->id].calls.Add(-1);
+    timer_.Skip(request);
   }
   if (observed_) Observe(session, request, Origin::kClient, status);
   transaction_.pager().set_may_miss(false);
@@ -444,12 +452,7 @@ Status Dispatcher::RunNested(Session& session, const Request& request, Origin or
   ++nesting_;
   const absl::Cleanup leave = [this] { --nesting_; };
   const CommandInfo& command = *request.command;
-  Status status;
-  if (NeedsPermit(session, request)) {
-    for (Feature* feature : server_.features()) {
-      if (status.ok()) status = feature->Permit(session, request, origin);
-    }
-  }
+  Status status = Permit(session, request, origin);
   if (status.ok() && origin == Origin::kScript && command.Has(kWrite) && transaction_.holds_quota()) {
     // A script that has begun to write is not stopped half way. It leaves a debt instead.
     script_has_paid_ ? Refund(-1) : void(status = Charge(1));
@@ -474,7 +477,7 @@ Status Dispatcher::RunNested(Session& session, const Request& request, Origin or
   return transaction_.AdmitBytes();
 }
 
-bool Dispatcher::RunBlocked(const BlockedCommand& blocked, Reply& reply) {
+std::optional<BlockRequest> Dispatcher::RunBlocked(const BlockedCommand& blocked, Reply& reply) {
   const Request& request = blocked.command.request();
   transaction_.Select(*blocked.space, blocked.db);
   if (transaction_.holds_quota() && blocked.space->quota()->caps_size() &&
@@ -492,7 +495,7 @@ bool Dispatcher::RunBlocked(const BlockedCommand& blocked, Reply& reply) {
   if (const Status committed = transaction_.Commit(); !committed.ok()) status = committed;
   if (reply.overflowed()) status = kReplyTooLarge;
   if (!status.ok()) Fail(request, status.error(), Reply::Mark{}, reply);
-  return !std::exchange(transaction_.block_request(), std::nullopt);
+  return std::exchange(transaction_.block_request(), std::nullopt);
 }
 
 void Dispatcher::FinishBackgroundWork() {

@@ -53,8 +53,10 @@ class Dispatcher {
   Status RunNested(Session& session, const Request& request, Origin origin, Reply& reply);
   // The error for a command with these flags, if memory or the disk was full when this batch began.
   Status CheckRoom(CommandFlags flags);
-  // With its locks or the token held. False if it would block again.
-  bool RunBlocked(const BlockedCommand& blocked, Reply& reply);
+  // With its locks or the token held. Returns its offer, if it would block again.
+  std::optional<BlockRequest> RunBlocked(const BlockedCommand& blocked, Reply& reply);
+  // Whether the session's user may run the request, as the rules now stand.
+  Status Permit(Session& session, const Request& request, Origin origin);
 
   // Commits, tells of the changes and unlocks.
   void FinishBackgroundWork();
@@ -63,6 +65,8 @@ class Dispatcher {
   PageFetcher& FetcherOf(Session& session);
 
   CommandTimer& timer() { return timer_; }
+  // For a handler that has the session: the command that the client sent.
+  const CommandInfo& outermost_command() const { return *outermost_; }
   // Whether the command in progress is inside EXEC or a script.
   bool nested() const { return nesting_ > 0; }
 
@@ -119,6 +123,7 @@ class Dispatcher {
   const bool stands_in_;
   CommandTimer timer_;
   unsigned nesting_ = 0;
+  const CommandInfo* outermost_ = nullptr;
 
   // For the batch in progress.
   std::optional<WriteGate> gate_;

@@ -55,6 +55,8 @@ class Feature {
   // Before a valid command of a session in Mode::kGuarded runs or is queued, and before a confined
   // session's command that reaches the whole server.
   virtual Status Permit(Session&, const Request&, Origin) { return {}; }
+  // Whether a request that runs a script of this feature's is known to write nothing. No lock is held.
+  virtual bool OnlyReads(Session&, const Request&) { return false; }
   // For every valid command, while some feature has asked the server to screen them. The first may
   // refuse it, and the second may keep it waiting. `flags` are, for EXEC, those of all its commands.
   virtual Status Screen(Session&, const Request&) { return {}; }

@@ -101,8 +101,15 @@ void Worker::RefreshSessions() {
     Session& session = connection->session();
     if (session.closing) continue;
     for (Feature* feature : server_.features()) feature->Refresh(session);
-    session.closing ? Schedule(*connection) : session.PublishActivity();
+    if (session.closing) {
+      server_.clients().Remove(id);
+      Schedule(*connection);
+    } else {
+      connection->RefuseBlockedIfForbidden();
+      session.PublishActivity();
+    }
   }
+  refreshed_epoch_.store(session_epoch_, std::memory_order_release);
 }
 
 void Worker::RefreshConfig() {
@@ -116,6 +123,7 @@ void Worker::RefreshConfig() {
 
 void Worker::ReplyWithError(std::string_view text, Reply& reply) {
   reply.Error(text);
+  if (std::exchange(error_is_counted_, false)) return;
   stats_.errors.Add();
   const std::string_view code = text.substr(0, text.find(' '));
   stats_.errors_by_code.Update([&](auto& counts) {
@@ -161,6 +169,7 @@ void Worker::Turn() {
   loop_.Turn(sleep_);
   const io::Duration now = clock_.Steady();
   RunWaiting(now);
+  if (!stopping_) blocking_.RetryDue(now);
   bool committed = CommitAndRelease();
 
   if (!server_.loading() && !stopping_) {
@@ -296,7 +305,7 @@ io::Duration Worker::TimeToSleep(io::Duration now) {
   if (!scheduled_.empty() || has_jobs || (polls && parked_turns_ < kEagerTurns)) return io::Duration::zero();
   if (polls || stopping_) return kNap;
   const io::Duration tick = next_tick_ > now ? next_tick_ : now + kTickInterval;
-  return std::max(std::min(tick, blocking_.next_timeout().value_or(tick)) - now, io::Duration::zero());
+  return std::max(blocking_.NextDue(tick) - now, io::Duration::zero());
 }
 
 bool Worker::has_drained() const {

@@ -42,6 +42,8 @@ class Worker {
   io::Loop& loop() const { return loop_; }
   void WakeIfAwaitingLog();
   void WakeForJobs();
+  // The latest Server::session_epoch() that all of its sessions have seen.
+  uint64_t refreshed_epoch() const { return refreshed_epoch_.load(std::memory_order_acquire); }
   WorkerStats& stats() { return stats_; }
   const KeyStats& key_stats() const { return transaction_->stats(); }
 
@@ -62,6 +64,8 @@ class Worker {
   void BeginWork();
   void RefreshConfig();
   void ReplyWithError(std::string_view text, Reply& reply);
+  // The next error only passes on one that has been counted.
+  void PassOnError() { error_is_counted_ = true; }
 
   // Has the connection run again: in this turn or the next, after a short while, or once the log has
   // acknowledged `group`.
@@ -127,6 +131,7 @@ class Worker {
   uint64_t ticks_ = 0;
   unsigned parked_turns_ = 0;
   bool stopping_ = false;
+  bool error_is_counted_ = false;
 
   GroupNumber awaited_group_ = 0;
   GroupNumber released_group_ = 0;
@@ -135,6 +140,7 @@ class Worker {
 
   alignas(64) std::atomic<bool> awaits_log_ = false;
   std::atomic<bool> jobs_ready_ = false;
+  std::atomic<uint64_t> refreshed_epoch_ = 0;
 };
 
 }  // namespace cairn

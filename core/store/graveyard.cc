@@ -12,12 +12,13 @@ constexpr size_t kEntriesPerStep = 2048;
 
 }  // namespace
 
-void Graveyard::BuryTree(OwnedEntry entry) {
+bool Graveyard::BuryTree(OwnedEntry entry) {
   const Tree& items = entry->trees().items;
-  if (items.bytes() <= kBytesFreedAtOnce && items.size() <= kItemsFreedAtOnce) return;
+  if (items.bytes() <= kBytesFreedAtOnce && items.size() <= kItemsFreedAtOnce) return false;
   const std::lock_guard lock(mutex_);
   entries_.push_back(std::move(entry));
   ++size_;
+  return true;
 }
 
 void Graveyard::Bury(std::shared_ptr<Keyspace> keyspace) {
@@ -39,6 +40,7 @@ bool Graveyard::Step() {
       lock.lock();
       entries_.push_front(std::move(entry));
     } else {
+      ++freed_;
       --size_;
     }
     return true;
@@ -52,17 +54,21 @@ bool Graveyard::Step() {
   keyspaces_.erase(unused);
   lock.unlock();
   size_t freed = 0;
+  uint64_t keys = 0;
   const auto bury = [&](OwnedEntry entry) {
-    freed += entry->form() == Entry::Form::kTree ? 64 : 1;
-    Bury(std::move(entry));
+    const bool is_tree = entry->form() == Entry::Form::kTree;
+    freed += is_tree ? 64 : 1;
+    if (!is_tree || !BuryTree(std::move(entry))) ++keys;
   };
-  while (keyspace->Dismantle(bury)) {
-    if (freed < kEntriesPerStep) continue;
+  bool more = true;
+  while (more && freed < kEntriesPerStep) more = keyspace->Dismantle(bury);
+  freed_ += keys;
+  if (more) {
     lock.lock();
     keyspaces_.push_front(std::move(keyspace));
-    return true;
+  } else {
+    --size_;
   }
-  --size_;
   return true;
 }
 

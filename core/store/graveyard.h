@@ -23,14 +23,18 @@ class Graveyard {
   // Does well under a millisecond's work, and returns whether there was any.
   bool Step();
   size_t size() const { return size_.load(std::memory_order_relaxed); }
+  // Keys, since the start.
+  uint64_t freed() const { return freed_.load(std::memory_order_relaxed); }
 
  private:
-  void BuryTree(OwnedEntry entry);
+  // False if it was small enough to free at once.
+  bool BuryTree(OwnedEntry entry);
 
   std::mutex mutex_;
   std::deque<OwnedEntry> entries_;
   std::deque<std::shared_ptr<Keyspace>> keyspaces_;
   std::atomic<size_t> size_ = 0;
+  std::atomic<uint64_t> freed_ = 0;
 };
 
 }  // namespace cairn

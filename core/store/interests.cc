@@ -1,5 +1,7 @@
 #include "core/store/interests.h"
 
+#include <algorithm>
+
 #include "absl/cleanup/cleanup.h"
 
 namespace cairn {
@@ -80,6 +82,9 @@ Interests::Counts Interests::counts() {
     for (const auto& [key, interest] : shard.keys) {
       counts.watched_keys += interest->watches.empty() ? 0 : 1;
       counts.awaited_keys += interest->waiters.empty() ? 0 : 1;
+      const auto minds_loss = [](const std::shared_ptr<Waiter>& waiter) { return waiter->wake_on_loss; };
+      if (std::any_of(interest->waiters.begin(), interest->waiters.end(), minds_loss))
+        ++counts.keys_awaited_for_loss;
     }
   }
   return counts;

@@ -45,6 +45,7 @@ struct Waiter {
 
   std::atomic<State> state = State::kWaiting;
   bool spans_partitions = false;
+  bool wake_on_loss = false;
 };
 
 class Interests {
@@ -69,6 +70,7 @@ class Interests {
   struct Counts {
     size_t watched_keys = 0;
     size_t awaited_keys = 0;
+    size_t keys_awaited_for_loss = 0;
   };
   Counts counts();
 

@@ -55,6 +55,8 @@ struct BlockRequest {
   int64_t timeout_millis = 0;  // 0 is for ever.
   // Also run it again when a key goes or changes type.
   bool wake_on_loss = false;
+  // Also run it again after this long, unless it is 0.
+  int64_t retry_millis = 0;
   // The command to run then, if it is not the same.
   std::vector<std::string> rewritten;
 };
@@ -74,6 +76,7 @@ class Transaction {
 
   Deadline now() const { return now_; }
   Database db() const { return db_; }
+  bool in_script() const { return in_script_; }
   std::mt19937_64& random() { return random_; }
   // Inside EXEC or a script the offer is ignored.
   void OfferToBlock(BlockRequest request) { block_request_ = std::move(request); }
@@ -117,6 +120,7 @@ class Transaction {
   // Whether Open() counts hits and misses, and whether it marks keys as used.
   void set_counts_lookups(bool counts) { counts_lookups_ = counts; }
   void set_marks_use(bool marks) { marks_use_ = marks; }
+  void set_in_script(bool in_script) { in_script_ = in_script; }
   void set_event_mask(EventMask mask) { event_mask_ = mask; }
 
   // The key as it is stored, expired or not.
@@ -191,6 +195,7 @@ class Transaction {
   bool counts_lookups_ = false;
   bool marks_use_ = true;
   bool has_news_ = false;
+  bool in_script_ = false;
   EventMask event_mask_ = 0;
   UsageMark now_mark_;
   Deadline now_ = 0;

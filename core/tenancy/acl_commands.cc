@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <openssl/rand.h>
 
+#include "core/server/server_commands.h"
 #include "core/server/worker.h"
 #include "core/tenancy/users.h"
 
@@ -18,6 +19,21 @@ void ReplyWithTexts(const Texts& texts, Reply& reply) {
   for (const auto& text : texts) reply.Bulk(text);
 }
 
+// The reply waits until every connection is under the new rules, unless that would hold up an EXEC.
+void ReplyOnceInForce(Session& session, Reply& reply, std::function<void(Reply&)> answer) {
+  Server& server = session.server();
+  if (session.worker().dispatcher().nested() || session.closing || session.In(Mode::kMuted) ||
+      session.In(Mode::kSkipsReply))
+    return answer(reply);
+  session.Await([&server, epoch = server.session_epoch(), answer = std::move(answer)](Reply& late) {
+    for (size_t index = 0; index < server.worker_count(); ++index) {
+      if (server.worker(index).refreshed_epoch() < epoch) return false;
+    }
+    answer(late);
+    return true;
+  });
+}
+
 Status SetUser(Args args, Session& session, Reply& reply) {
   const std::string_view name = args.Next();
   if (!IsUserName(name)) return Error("ERR Usernames can't contain spaces or null characters");
@@ -29,7 +45,7 @@ Status SetUser(Args args, Session& session, Reply& reply) {
     return Error::Format("ERR Error in ACL SETUSER modifier '{}': {}", bad->rule, bad->reason);
   }
   TRY(UsersOf(session).Define(session, std::move(user)));
-  reply.Ok();
+  ReplyOnceInForce(session, reply, [](Reply& out) { out.Ok(); });
   return {};
 }
 
@@ -77,7 +93,8 @@ Status DeleteUsers(Args args, Session& session, Reply& reply) {
   std::sort(names.begin(), names.end());
   names.erase(std::unique(names.begin(), names.end()), names.end());
   UsersOf(session).Delete(session, names);
-  reply.Integer(static_cast<int64_t>(names.size()));
+  ReplyOnceInForce(session, reply,
+                   [count = static_cast<int64_t>(names.size())](Reply& out) { out.Integer(count); });
   return {};
 }
 
@@ -95,8 +112,7 @@ Status WhoAmI(Args, Session& session, Reply& reply) {
 }
 
 Status ListCategory(Args args, Session& session, Reply& reply) {
-  if (args.size() > 1)
-    return Error("ERR unknown subcommand or wrong number of arguments for 'cat'. Try ACL HELP.");
+  if (args.size() > 1) return TooManyArguments("ACL", args);
   if (args.empty()) {
     ReplyWithTexts(category::kNames, reply);
     return {};
@@ -112,8 +128,7 @@ Status ListCategory(Args args, Session& session, Reply& reply) {
 }
 
 Status ShowLog(Args args, Session& session, Reply& reply) {
-  if (args.size() > 1)
-    return Error("ERR unknown subcommand or wrong number of arguments for 'log'. Try ACL HELP.");
+  if (args.size() > 1) return TooManyArguments("ACL", args);
   if (args.Take("RESET")) {
     UsersOf(session).log().Clear();
     reply.Ok();
@@ -138,8 +153,7 @@ Status DryRun(Args args, Session& session, Reply& reply) {
 
 Status GeneratePassword(Args args, Session&, Reply& reply) {
   constexpr int64_t kMostBits = 4096;
-  if (args.size() > 1)
-    return Error("ERR unknown subcommand or wrong number of arguments for 'genpass'. Try ACL HELP.");
+  if (args.size() > 1) return TooManyArguments("ACL", args);
   const int64_t bits = args.empty() ? 256 : TRY(args.Int64());
   if (bits <= 0 || bits > kMostBits) {
     return Error(
@@ -168,7 +182,7 @@ Status Save(Args, Session& session, Reply& reply) {
 Status LoadFile(Args, Session& session, Reply& reply) {
   if (session.worker().config().acl_file.empty()) return kNoFile;
   TRY(UsersOf(session).LoadFile(session));
-  reply.Ok();
+  ReplyOnceInForce(session, reply, [](Reply& out) { out.Ok(); });
   return {};
 }
 

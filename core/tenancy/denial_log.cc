@@ -18,7 +18,8 @@ constexpr size_t kMaxNameBytes = 1024;
 
 }  // namespace
 
-void DenialLog::Add(Session& session, std::string_view user, const Denial& denial, Origin origin) {
+void DenialLog::Add(Session& session, std::string_view command, std::string_view user, const Denial& denial,
+                    Origin origin) {
   const int64_t now = session.store().now();
   const ClientLabels labels = session.client().labels.Get();
   Entry entry{.count = 1,
@@ -26,9 +27,9 @@ void DenialLog::Add(Session& session, std::string_view user, const Denial& denia
               .origin = origin == Origin::kClient && session.In(Mode::kInMulti) ? Origin::kMulti : origin,
               .object = std::string(denial.object.substr(0, kMaxNameBytes)),
               .user = std::string(user.substr(0, kMaxNameBytes)),
-              .client = fmt::format("id={} addr={} laddr={} name={:.{}} db={} user={}", session.id(),
+              .client = fmt::format("id={} addr={} laddr={} name={:.{}} db={} cmd={} user={}", session.id(),
                                     session.client().peer.text, session.client().local.text, labels.name,
-                                    kMaxNameBytes, session.db(), labels.user),
+                                    kMaxNameBytes, session.db(), command, labels.user),
               .created = now,
               .updated = now};
 

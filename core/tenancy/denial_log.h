@@ -13,7 +13,9 @@ namespace cairn {
 
 class DenialLog {
  public:
-  void Add(Session& session, std::string_view user, const Denial& denial, Origin origin);
+  // `command` is the one that the client sent.
+  void Add(Session& session, std::string_view command, std::string_view user, const Denial& denial,
+           Origin origin);
   void Clear();
   // Newest first.
   void Write(size_t count, int64_t now, Reply& reply) const;

@@ -2,6 +2,7 @@
 
 #include "core/server/connection.h"
 #include "core/server/info_writer.h"
+#include "core/server/worker.h"
 #include "core/store/catalog.h"
 #include "core/tenancy/namespaces.h"
 #include "io/whole_file.h"
@@ -151,7 +152,8 @@ Status Users::Authenticate(Session& session, std::string_view name, std::string_
     accepted = user->bound_namespace() && space == session.space();
   }
   if (!accepted) {
-    log_.Add(session, name, {Denial::Reason::kAuth, "AUTH"}, Origin::kClient);
+    log_.Add(session, session.worker().dispatcher().outermost_command().name, name,
+             {Denial::Reason::kAuth, "AUTH"}, Origin::kClient);
     return Error("WRONGPASS invalid username-password pair or user is disabled.");
   }
   if (session.In(Mode::kInMulti) && space != session.space())
@@ -196,7 +198,9 @@ Status Users::Permit(Session& session, const Request& request, Origin origin) {
   if (identity.provisional) return IsGreeting(*request.command) ? Status() : kLoading;
   const std::optional<Denial> denial = identity.user->Check(request);
   if (!denial) return {};
-  log_.Add(session, identity.user->name(), *denial, origin);
+  const CommandInfo& sent =
+      origin == Origin::kClient ? *request.command : session.worker().dispatcher().outermost_command();
+  log_.Add(session, sent.name, identity.user->name(), *denial, origin);
   if (!denial->sort_option.empty()) {
     return Error::Format("ERR {} option of SORT denied due to insufficient ACL permissions.",
                          denial->sort_option);
