@@ -35,7 +35,7 @@ class Server:
         self._program = program
         self._args = list(args)
         self._process = None
-        self._port = 0
+        self.port = 0
 
     def __enter__(self) -> "Server":
         self._home = tempfile.TemporaryDirectory(prefix="cairn-compat-")
@@ -54,7 +54,7 @@ class Server:
         self._home.cleanup()
 
     def connect(self, protocol: int = 2) -> Client:
-        return Client(self._port, protocol)
+        return Client(self.port, protocol)
 
     def restart(self) -> None:
         """Ends the server as kill -9 does, and starts it again on the same directory."""
@@ -89,8 +89,8 @@ class Server:
     def _start(self) -> None:
         # Another process may take the port between our probe and the server's bind.
         for _ in range(_PORT_ATTEMPTS):
-            self._port = _free_port()
-            place = ["--port", str(self._port), "--bind", "127.0.0.1", "--dir", str(self._data)]
+            self.port = _free_port()
+            place = ["--port", str(self.port), "--bind", "127.0.0.1", "--dir", str(self._data)]
             with self._log.open("wb") as log:
                 try:
                     self._process = subprocess.Popen(
