@@ -1,6 +1,7 @@
 add_subdirectory(bench)
 add_subdirectory(concurrency)
 add_subdirectory(io)
+add_subdirectory(operations)
 add_subdirectory(pages)
 add_subdirectory(persistence)
 add_subdirectory(resp)

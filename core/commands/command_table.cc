@@ -64,11 +64,33 @@ CommandInfo& CommandTable::AddRow(const Command& row, const Family& family) {
     }
     return command;
   }
-  const uint64_t word = WordOf(row.name);
-  size_t index = IndexOf(word);
-  while (slots_[index].command != nullptr) index = (index + 1) % kSlots;
-  slots_[index] = {word, word ^ WordOf(Upper(row.name)), row.name.size(), &command};
+  const Slot slot = MakeSlot(row.name, command);
+  Insert(by_row_, slot);
+  Insert(by_request_, slot);
   return command;
+}
+
+CommandTable::Slot CommandTable::MakeSlot(std::string_view name, const CommandInfo& command) {
+  const uint64_t word = WordOf(spellings_.emplace_back(absl::AsciiStrToLower(std::string(name))));
+  return {word, word ^ WordOf(Upper(name)), static_cast<uint32_t>(name.size()),
+          static_cast<uint32_t>(spellings_.size() - 1), &command};
+}
+
+void CommandTable::Insert(Index& slots, const Slot& slot) {
+  size_t index = IndexOf(slot.word);
+  while (slots[index].command != nullptr) index = (index + 1) % kSlots;
+  slots[index] = slot;
+}
+
+bool CommandTable::Rename(std::string_view from, std::string_view to) {
+  const CommandInfo* const command = Find(by_request_, from);
+  const CommandInfo* const holder = Find(by_request_, to);
+  if (command == nullptr || (holder != nullptr && holder != command)) return false;
+  for (const Slot& slot : std::exchange(by_request_, Index(kSlots))) {
+    if (slot.command != nullptr && slot.command != command) Insert(by_request_, slot);
+  }
+  if (!to.empty()) Insert(by_request_, MakeSlot(to, *command));
+  return true;
 }
 
 CommandInfo& CommandTable::ContainerOf(const CommandInfo& subcommand, const Family& family) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <deque>
+#include <string>
 #include <vector>
 
 #include "core/commands/command.h"
@@ -34,21 +35,15 @@ class CommandTable {
   // A subcommand's container gets a row of its own if it has none, and a HELP subcommand.
   void Add(const Family& family);
 
-  // A top-level command.
-  const CommandInfo* Find(std::string_view name) const {
-    const uint64_t word = WordOf(name);
-    for (size_t index = IndexOf(word);; index = (index + 1) % kSlots) {
-      const Slot& slot = slots_[index];
-      if (slot.command == nullptr) return nullptr;
-      if ((word | slot.letter_bits) == slot.word && name.size() == slot.size &&
-          (name.size() <= sizeof word || SameName(name, slot.command->name))) {
-        return slot.command;
-      }
-    }
-  }
+  // Requests must name the command `to` from now on, or cannot name it if that is empty. False if none
+  // goes by `from`, or another goes by `to`.
+  bool Rename(std::string_view from, std::string_view to);
+
+  // A top-level command, by the name in its row.
+  const CommandInfo* Find(std::string_view name) const { return Find(by_row_, name); }
   // The command or subcommand that a request names. An unknown subcommand gives its container.
   const CommandInfo* Resolve(Argv argv) const {
-    const CommandInfo* const command = Find(argv[0]);
+    const CommandInfo* const command = Find(by_request_, argv[0]);
     if (command == nullptr || command->subcommands.empty() || argv.size() == 1) [[likely]]
       return command;
     return FindSubcommand(*command, argv[1]);
@@ -69,9 +64,11 @@ class CommandTable {
   struct Slot {
     uint64_t word = 0;
     uint64_t letter_bits = 0;
-    size_t size = 0;
-    CommandInfo* command = nullptr;
+    uint32_t size = 0;
+    uint32_t spelling = 0;  // In spellings_.
+    const CommandInfo* command = nullptr;
   };
+  using Index = std::vector<Slot>;
   static constexpr unsigned kSlotBits = 11;
   static constexpr size_t kSlots = size_t{1} << kSlotBits;
   static constexpr uint64_t kCaseBits = 0x2020202020202020;
@@ -82,18 +79,34 @@ class CommandTable {
       return io::Load<uint32_t>(name.data()) | uint64_t{io::Load<uint32_t>(name.end() - 4)} << 32;
     if (name.size() >= 2)
       return io::Load<uint16_t>(name.data()) | uint64_t{io::Load<uint16_t>(name.end() - 2)} << 16;
-    return 0;
+    return name.empty() ? 0 : static_cast<uint8_t>(name[0]);
   }
   static size_t IndexOf(uint64_t word) { return (word | kCaseBits) * 0x9e3779b97f4a7c15 >> (64 - kSlotBits); }
   static bool SameName(std::string_view a, std::string_view b);
   static const CommandInfo* FindSubcommand(const CommandInfo& container, std::string_view name);
+
+  const CommandInfo* Find(const Index& slots, std::string_view name) const {
+    const uint64_t word = WordOf(name);
+    for (size_t index = IndexOf(word);; index = (index + 1) % kSlots) {
+      const Slot& slot = slots[index];
+      if (slot.command == nullptr) return nullptr;
+      if ((word | slot.letter_bits) == slot.word && name.size() == slot.size &&
+          (name.size() <= sizeof word || SameName(name, spellings_[slot.spelling]))) {
+        return slot.command;
+      }
+    }
+  }
+  Slot MakeSlot(std::string_view name, const CommandInfo& command);
+  static void Insert(Index& slots, const Slot& slot);
 
   CommandInfo& AddRow(const Command& row, const Family& family);
   CommandInfo& ContainerOf(const CommandInfo& subcommand, const Family& family);
 
   std::deque<CommandInfo> commands_;
   std::deque<std::string> made_names_;
-  std::vector<Slot> slots_ = std::vector<Slot>(kSlots);
+  std::vector<std::string> spellings_;
+  Index by_row_ = Index(kSlots);
+  Index by_request_ = Index(kSlots);
 };
 
 // The reply to a container's HELP, which has no handler.

@@ -1,6 +1,7 @@
 // Settings, checkpoints and stopping.
 #include <set>
 
+#include "core/server/config_file.h"
 #include "core/server/server.h"
 #include "core/server/server_commands.h"
 #include "core/server/worker.h"
@@ -15,7 +16,8 @@ constexpr Error kNoFiles(
     "ERR this server keeps no files: it was started with save \"\" and without appendonly yes");
 
 bool IsOperatorsBusiness(const Setting& setting) {
-  return setting.secret || setting.name == "dir" || setting.name == "unixsocket" || setting.name == "bind";
+  return setting.secret || setting.group == "Process" || setting.name == "dir" ||
+         setting.name == "unixsocket" || setting.name == "bind";
 }
 
 Status ConfigGet(Args args, Session& session, Reply& reply) {
@@ -23,7 +25,7 @@ Status ConfigGet(Args args, Session& session, Reply& reply) {
   std::map<std::string_view, const Setting*> found;
   for (const std::string_view pattern : args.rest()) {
     for (const Setting& setting : Settings()) {
-      if (session.In(Mode::kConfined) && IsOperatorsBusiness(setting)) continue;
+      if (!setting.get || (session.In(Mode::kConfined) && IsOperatorsBusiness(setting))) continue;
       for (const std::string_view name : {setting.name, setting.alias}) {
         if (!name.empty() && GlobMatches(pattern, name, LetterCase::kIgnored)) found[name] = &setting;
       }
@@ -46,15 +48,20 @@ Status ConfigSet(Args args, Session& session, Reply& reply) {
   std::set<const Setting*> seen;
   for (size_t i = 0; i < args.size(); i += 2) {
     const Setting* const setting = FindSetting(args[i]);
-    if (setting == nullptr)
+    if (setting == nullptr || !setting->set)
       return Error::Format("ERR Unknown option or number of arguments for CONFIG SET - '{}'", args[i]);
-    if (setting->change == Setting::Change::kAtStart) return Rejected(args[i], "can't set immutable config");
+    const bool may_set = setting->change == Setting::Change::kAnyTime ||
+                         (setting->change == Setting::Change::kByRestart &&
+                          setting->get(session.worker().config()) == args[i + 1]);
+    if (!may_set) return Rejected(args[i], "can't set immutable config");
     if (!seen.insert(setting).second) return Rejected(args[i], "duplicate parameter");
   }
   TRY(session.server().Reconfigure([&](Config& config) -> Status {
     const bool kept_files = config.keeps_files();
     for (size_t i = 0; i < args.size(); i += 2) {
-      const absl::Status status = FindSetting(args[i])->set(config, args[i + 1]);
+      const Setting& setting = *FindSetting(args[i]);
+      config.overridden.insert(setting.name);
+      const absl::Status status = setting.set(config, args[i + 1]);
       if (!status.ok()) return Rejected(args[i], std::string(status.message()));
       if (config.max_clients > config.most_clients) {
         return Rejected(args[i],
@@ -63,12 +70,28 @@ Status ConfigSet(Args args, Session& session, Reply& reply) {
     }
     // The log cannot be turned on or off while running. Giving up snapshots leaves it on, as it would
     // Redis's.
-    if (kept_files && !config.append_only) config.append_only = true;
+    if (kept_files && !config.keeps_files() && !seen.contains(FindSetting("appendonly"))) {
+      config.append_only = true;
+      config.overridden.insert("appendonly");
+    }
     if (config.keeps_files() != kept_files)
       return Rejected(args[0], "turning files on or off needs a restart");
     return {};
   }));
   session.worker().RefreshConfig();
+  reply.Ok();
+  return {};
+}
+
+Status ConfigRewrite(Args, Session& session, Reply& reply) {
+  Server& server = session.server();
+  if (server.config()->file.empty()) return Error("ERR The server is running without a config file");
+  // As a change of nothing, so that it is in order with CONFIG SET and with other rewrites.
+  TRY(server.Reconfigure([&](Config& config) -> Status {
+    const absl::Status status = RewriteConfigFile(config, server.authenticator().LinesForConfig());
+    return status.ok() ? Status()
+                       : Error::Format("ERR Rewriting config file: {}", std::string(status.message()));
+  }));
   reply.Ok();
   return {};
 }
@@ -155,6 +178,11 @@ constexpr Command kCommands[] = {
      .run = Handler::WholeServer(ConfigSet),
      .syntax = "parameter value [parameter value ...]",
      .summary = "Changes settings, all or none."},
+    {.name = "config|rewrite",
+     .arity = 2,
+     .flags = kAdmin | kNoScript | kStale,
+     .run = Handler::WholeServer(ConfigRewrite),
+     .summary = "Writes what flags and CONFIG SET have changed to the configuration file."},
     {.name = "time",
      .arity = 1,
      .flags = kLoading | kStale | kFast,

@@ -1,4 +1,4 @@
-// Settings from the command line, spelled as for redis-server: --name value [value ...].
+// Settings from the command line, spelled as for redis-server: [file] [--name value [value ...]] ...
 #pragma once
 
 #include <span>
@@ -10,7 +10,9 @@
 
 namespace cairn {
 
+// Reads the file, or for "-" standard input, and then the flags.
 absl::StatusOr<Config> ParseCommandLine(std::span<const std::string_view> arguments);
-std::string HelpText(std::string_view program);
+// Of the common settings, or of all that have an effect.
+std::string HelpText(std::string_view program, bool all);
 
 }  // namespace cairn

@@ -45,6 +45,12 @@ void Config::Resolve() {
   if (!max_memory) max_memory = UsableMemory() / 4 * 3;
 }
 
+std::string Config::Locate(const std::string& path) const {
+  return path.empty() || directories.front() == "."
+             ? path
+             : (std::filesystem::path(directories.front()) / path).string();
+}
+
 EngineOptions Config::ForEngine() const {
   EngineOptions options{
       .workers = static_cast<size_t>(threads), .min_segment_bytes = min_segment_bytes, .settings = engine};

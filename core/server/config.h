@@ -1,10 +1,11 @@
-// The server's settings. One table names each for the command line and for CONFIG.
+// The server's settings. One table names each for the file, the command line, CONFIG and the manual.
 #pragma once
 
 #include <array>
 #include <climits>
 #include <functional>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -25,6 +26,16 @@ struct OutputLimit {
 };
 enum ClientClass : uint8_t { kNormalClient, kReplicaClient, kSubscriber };
 using OutputLimits = std::array<OutputLimit, 3>;  // By ClientClass.
+
+enum class LogLevel : uint8_t { kDebug, kVerbose, kNotice, kWarning, kNothing };
+enum class Supervisor : uint8_t { kNone, kSystemd, kAuto };
+
+// One line of a configuration file, or one flag.
+struct Directive {
+  std::string name;
+  std::vector<std::string> words;
+  std::string where;  // To begin a message with.
+};
 
 struct Config {
   std::vector<std::string> bind = {"127.0.0.1", "-::1"};  // An address after "-" may be absent.
@@ -69,8 +80,27 @@ struct Config {
   EngineSettings engine;
   uint64_t min_segment_bytes = EngineOptions().min_segment_bytes;
 
-  // Settings that tune only Redis's internals, by name.
+  bool daemonize = false;
+  Supervisor supervisor = Supervisor::kNone;
+  std::string pid_file;
+  std::string log_file;
+  LogLevel log_level = LogLevel::kNotice;
+  bool syslog = false;
+  std::string syslog_name = "cairn";
+  uint8_t syslog_facility = 0;  // local0 to local7, or 8 for user.
+
+  std::vector<Directive> users;
+  std::vector<Directive> renamed_commands;
+
+  // The settings that have been given and have no effect, by name.
   std::map<std::string, std::string, std::less<>> inert;
+
+  std::string file;  // Absolute, or empty if there is none.
+  // What flags and CONFIG SET have set, and so CONFIG REWRITE has to write.
+  std::set<std::string_view> overridden;
+
+  // As in Redis, a relative path starts from the data directory.
+  std::string Locate(const std::string& path) const;
 
   // As in Redis, `save ""` without `appendonly yes` keeps no files.
   bool keeps_files() const { return append_only.value_or(false) || !save || !save->empty(); }
@@ -86,17 +116,25 @@ struct Config {
 };
 
 struct Setting {
-  enum class Change : uint8_t { kAtStart, kAnyTime };
+  // kByRestart is one that CONFIG SET may only give the value that it has.
+  enum class Change : uint8_t { kAtStart, kByRestart, kAnyTime };
+  // How many words a line of the file gives it. Lines of kAddedWords add up, until an empty one.
+  enum class Form : uint8_t { kWord, kWords, kAddedWords };
 
   std::string_view name;
   std::string_view alias;
   Change change = Change::kAnyTime;
   std::string_view group;  // Empty for a setting that has no effect.
   std::string_view help;
+  std::string values;  // What it takes, for the manual.
+  Form form = Form::kWord;
   bool secret = false;
+  bool common = false;  // The short --help shows it.
   // The error's message says what the value should be.
   std::function<absl::Status(Config&, std::string_view)> set;
   std::function<std::string(const Config&)> get;
+  // In place of those two, for one that is a list of lines and is unknown to CONFIG.
+  std::function<absl::Status(Config&, const Directive&)> add;
 };
 
 std::span<const Setting> Settings();

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "core/server/config.h"
@@ -27,6 +28,10 @@ class Feature {
  public:
   virtual ~Feature() = default;
 
+  // For what only a real process does, such as serving a port. The first comes once the workers exist,
+  // before recovery. The second comes as they begin to stop, also after a start that failed.
+  virtual absl::Status Start() { return absl::OkStatus(); }
+  virtual void Stop() {}
   // Once, after recovery and before any command. The transaction has the store to itself.
   virtual absl::Status Load(Transaction&) { return absl::OkStatus(); }
   // A namespace is being dropped. Every lock is held.
@@ -80,6 +85,8 @@ class Authenticator {
   // Whether a new connection is the default user without a password.
   virtual bool IsOpen() const = 0;
   virtual bool HasUser(std::string_view name) const = 0;
+  // The users as `user` lines, or none if the configuration file is not where they are kept.
+  virtual std::vector<std::string> LinesForConfig() const = 0;
   virtual Status Authenticate(Session& session, std::string_view user, std::string_view password) = 0;
 };
 

@@ -11,6 +11,7 @@
 #include <random>
 #include <thread>
 
+#include "core/server/service.h"
 #include "core/server/worker.h"
 
 namespace cairn {
@@ -33,7 +34,8 @@ absl::StatusOr<std::vector<io::Socket>> Listen(const Config& config) {
     if (!optional || !absl::IsNotFound(listener.status())) listeners.push_back(TRY(listener));
   }
   if (!config.unix_socket.empty()) {
-    listeners.push_back(TRY(io::ListenUnix(config.unix_socket, config.unix_socket_mode, backlog)));
+    listeners.push_back(
+        TRY(io::ListenUnix(config.Locate(config.unix_socket), config.unix_socket_mode, backlog)));
   }
   if (listeners.empty()) return absl::InvalidArgumentError("there is no port or socket to listen on");
   return listeners;
@@ -62,12 +64,42 @@ void FitClientsToDescriptors(Config& config) {
   LOG(WARNING) << "maxclients is lowered to " << config.max_clients << " to fit the limit on open files";
 }
 
+// Those that lists of commands to disable commonly have.
+bool IsRiskyRedisCommand(std::string_view name) {
+  constexpr std::string_view kNames[] = {"FAILOVER",  "PFDEBUG",        "PFSELFTEST", "PSYNC", "REPLCONF",
+                                         "REPLICAOF", "RESTORE-ASKING", "SLAVEOF",    "SYNC"};
+  return std::any_of(std::begin(kNames), std::end(kNames),
+                     [&](std::string_view known) { return IsWord(name, known); });
+}
+
+absl::Status RenameCommands(const Config& config, CommandTable& commands) {
+  for (const Directive& line : config.renamed_commands) {
+    if (commands.Rename(line.words[0], line.words[1])) continue;
+    // A command that Cairn lacks is as disabled as it can be.
+    const bool is_absent = commands.Resolve(std::array<std::string_view, 1>{line.words[0]}) == nullptr;
+    if (is_absent && IsRiskyRedisCommand(line.words[0])) continue;
+    return absl::InvalidArgumentError(
+        fmt::format("{}: rename-command: {}", line.where,
+                    is_absent ? "there is no such command" : "the new name is taken"));
+  }
+  return absl::OkStatus();
+}
+
+void LogInertSettings(const Config& config) {
+  std::vector<std::string_view> names;
+  names.reserve(config.inert.size());
+  for (const auto& [name, value] : config.inert) names.push_back(name);
+  LOG_IF(INFO, !names.empty()) << fmt::format("These settings have no effect in Cairn: {}",
+                                              fmt::join(names, ", "));
+}
+
 class Process final : public Host {
  public:
-  explicit Process(size_t workers) : drained_(workers) {
+  Process(size_t workers, Service& service) : service_(service), drained_(workers) {
     sigemptyset(&signals_);
     sigaddset(&signals_, SIGTERM);
     sigaddset(&signals_, SIGINT);
+    std::signal(SIGHUP, SIG_IGN);
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGXFSZ, SIG_IGN);
   }
@@ -90,6 +122,7 @@ class Process final : public Host {
   void RunWorker(size_t index, io::Backend backend, std::promise<absl::Status>& started);
   void AwaitSignal();
 
+  Service& service_;
   sigset_t signals_{};
   std::unique_ptr<Server> server_;
   std::vector<io::Socket> listeners_;
@@ -145,6 +178,7 @@ absl::Status Process::Run(const Config& config, const std::function<void(Server&
   listeners_ = TRY(ListenWhenFree(config));
   server_ = TRY(Server::Open(config, environment, *this));
   add_features(*server_);
+  TRY(RenameCommands(config, server_->commands()));
 
   std::vector<std::promise<absl::Status>> started(server_->worker_count());
   std::vector<std::thread> threads;
@@ -154,6 +188,10 @@ absl::Status Process::Run(const Config& config, const std::function<void(Server&
     threads.emplace_back([&, index] { RunWorker(index, config.backend, started[index]); });
     status.Update(result.get());
   }
+  for (Feature* feature : server_->features()) {
+    if (status.ok()) status = feature->Start();
+  }
+  if (status.ok()) service_.Detach(config);
   stopping_ = !status.ok();
   may_serve_.count_down();
 
@@ -169,20 +207,23 @@ absl::Status Process::Run(const Config& config, const std::function<void(Server&
                                config.keeps_files()
                                    ? fmt::format("data in {}", fmt::join(config.directories, ", "))
                                    : "data in memory only");
+      service_.Notify("READY=1");
     } else {
       stopping_ = true;
       RequestStop();
     }
     waiter.join();
+    service_.Notify("STOPPING=1");
     stopping_ = true;
     for (size_t index = 0; index < threads.size(); ++index) server_->worker(index).loop().Wake();
   }
+  for (Feature* feature : server_->features()) feature->Stop();
   drained_.wait();
   if (status.ok()) status = server_->Close();
   if (persistence::Storage* const storage = server_->engine().storage()) storage->StopThreads();
   closed_.count_down();
   for (std::thread& thread : threads) thread.join();
-  if (!config.unix_socket.empty()) unlink(config.unix_socket.c_str());
+  if (!config.unix_socket.empty()) unlink(config.Locate(config.unix_socket).c_str());
   if (status.ok()) LOG(INFO) << "Stopped cleanly";
   return status;
 }
@@ -190,11 +231,16 @@ absl::Status Process::Run(const Config& config, const std::function<void(Server&
 }  // namespace
 
 absl::Status RunServer(Config config, const std::function<void(Server&)>& add_features) {
+  static Service service;
+  TRY(service.Start(config));
   config.Resolve();
   FitClientsToDescriptors(config);
+  LogInertSettings(config);
   // Never destroyed: freeing every key would only delay the exit.
-  static Process* const process = new Process(config.threads);
-  return process->Run(config, add_features);
+  static Process* const process = new Process(config.threads, service);
+  absl::Status status = process->Run(config, add_features);
+  service.Finish(status);
+  return status;
 }
 
 }  // namespace cairn

@@ -4,6 +4,7 @@
 
 #include "core/commands/families.h"
 #include "core/server/server_commands.h"
+#include "core/server/service.h"
 #include "core/server/worker.h"
 
 namespace cairn {
@@ -90,6 +91,7 @@ Status Server::Reconfigure(const std::function<Status(Config&)>& change) {
     const std::lock_guard lock(config_mutex_);
     config_ = changed;
   }
+  SetLogLevel(changed->log_level);
   engine_->Configure(changed->ForEngine().settings);
   for (Feature* feature : features_) feature->Configure(*changed, *old);
   ++config_generation_;

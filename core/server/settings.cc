@@ -5,6 +5,7 @@
 #include <climits>
 
 #include "core/server/config.h"
+#include "core/server/inert_settings.h"
 #include "core/server/setting_values.h"
 #include "io/try.h"
 #include "resp/text.h"
@@ -13,10 +14,22 @@ namespace cairn {
 namespace {
 
 using Change = Setting::Change;
+using Form = Setting::Form;
+
+constexpr std::string_view kCommon[] = {
+    "bind",           "port",    "unixsocket",  "maxclients", "requirepass", "aclfile",
+    "protected-mode", "dir",     "appendfsync", "save",       "maxmemory",   "maxmemory-policy",
+    "maxdisk",        "threads", "io-backend",  "daemonize",  "logfile"};
 
 struct Value {
   std::function<absl::Status(Config&, std::string_view)> set;
   std::function<std::string(const Config&)> get;
+  std::string values;
+  Form form = Form::kWord;
+
+  Value Taking(std::string what, Form words = Form::kWord) && {
+    return {std::move(set), std::move(get), std::move(what), words};
+  }
 };
 
 // `field` picks a member out of a Config, const or not.
@@ -38,28 +51,31 @@ std::string_view YesNo(bool value) { return value ? "yes" : "no"; }
 
 template <typename Field>
 Value Flag(Field field) {
-  return Make(field, ParseYesNo, YesNo);
+  return Make(field, ParseYesNo, YesNo).Taking("yes, no");
 }
 
 template <typename Field>
 Value Number(Field field, int64_t least, int64_t most = INT_MAX) {
   return Make(
-      field, [=](std::string_view text) { return ParseBounded(text, least, most); },
-      [](int64_t value) { return std::to_string(value); });
+             field, [=](std::string_view text) { return ParseBounded(text, least, most); },
+             [](int64_t value) { return std::to_string(value); })
+      .Taking("number");
 }
 
 template <typename Field>
 Value Bytes(Field field, uint64_t least = 0) {
   return Make(
-      field, [=](std::string_view text) { return ParseBytes(text, least); },
-      [](const std::optional<uint64_t>& value) { return std::to_string(value.value_or(0)); });
+             field, [=](std::string_view text) { return ParseBytes(text, least); },
+             [](const std::optional<uint64_t>& value) { return std::to_string(value.value_or(0)); })
+      .Taking("size");
 }
 
 template <typename Field>
 Value Text(Field field) {
   return Make(
-      field, [](std::string_view text) { return absl::StatusOr<std::string>(std::string(text)); },
-      [](const std::string& value) { return value; });
+             field, [](std::string_view text) { return absl::StatusOr<std::string>(std::string(text)); },
+             [](const std::string& value) { return value; })
+      .Taking("text");
 }
 
 // `names` are in the order of the enumeration.
@@ -67,11 +83,12 @@ template <typename Field>
 Value Choice(Field field, const std::vector<std::string_view>& names) {
   using Enum = std::decay_t<decltype(field(std::declval<Config&>()))>;
   return Make(
-      field,
-      [=](std::string_view text) -> absl::StatusOr<Enum> {
-        return static_cast<Enum>(TRY(ParseChoice(text, names)));
-      },
-      [=](Enum value) { return names[static_cast<size_t>(value)]; });
+             field,
+             [=](std::string_view text) -> absl::StatusOr<Enum> {
+               return static_cast<Enum>(TRY(ParseChoice(text, names)));
+             },
+             [=](Enum value) { return names[static_cast<size_t>(value)]; })
+      .Taking(fmt::to_string(fmt::join(names, ", ")));
 }
 
 // Not empty, and split at `separator`.
@@ -86,9 +103,11 @@ Value List(Field field, char separator) {
     if (items.empty()) return absl::InvalidArgumentError("argument must not be empty");
     return items;
   };
-  return Make(field, parse, [=](const std::vector<std::string>& items) {
-    return fmt::to_string(fmt::join(items, std::string(1, separator)));
-  });
+  return Make(field, parse,
+              [=](const std::vector<std::string>& items) {
+                return fmt::to_string(fmt::join(items, std::string(1, separator)));
+              })
+      .Taking("list", separator == ' ' ? Form::kWords : Form::kWord);
 }
 
 Value OctalMode() {
@@ -98,7 +117,8 @@ Value OctalMode() {
       return mode;
     return absl::InvalidArgumentError("argument must be an octal mode up to 777");
   };
-  return Make(FIELD(unix_socket_mode), parse, [](int64_t mode) { return fmt::format("{:o}", mode); });
+  return Make(FIELD(unix_socket_mode), parse, [](int64_t mode) { return fmt::format("{:o}", mode); })
+      .Taking("number");
 }
 
 Value Password() {
@@ -107,12 +127,12 @@ Value Password() {
             ++config.password_changes;
             return absl::OkStatus();
           },
-          Text(FIELD(password)).get};
+          Text(FIELD(password)).get, "text"};
 }
 
 Value AppendOnly() {
   return {Make(FIELD(append_only), ParseYesNo, [](auto) { return ""; }).set,
-          [](const Config& config) { return std::string(YesNo(config.keeps_files())); }};
+          [](const Config& config) { return std::string(YesNo(config.keeps_files())); }, "yes, no"};
 }
 
 Value SaveRules() {
@@ -124,7 +144,8 @@ Value SaveRules() {
     }
     return fmt::to_string(fmt::join(*words, " "));
   };
-  return Make(FIELD(save), parse, [](const std::optional<std::string>& rules) { return rules.value_or(""); });
+  return Make(FIELD(save), parse, [](const std::optional<std::string>& rules) { return rules.value_or(""); })
+      .Taking("seconds changes ...", Form::kAddedWords);
 }
 
 Value OutputLimitsByClass() {
@@ -132,20 +153,32 @@ Value OutputLimitsByClass() {
             config.output_limits = TRY(ParseOutputLimits(text, config.output_limits));
             return absl::OkStatus();
           },
-          [](const Config& config) { return ShowOutputLimits(config.output_limits); }};
+          [](const Config& config) { return ShowOutputLimits(config.output_limits); },
+          "class hard soft seconds ...", Form::kWords};
 }
 
 Value Percentiles() {
   return Make(FIELD(latency_percentiles), ParsePercentiles,
-              [](const std::vector<double>& values) { return fmt::to_string(fmt::join(values, " ")); });
+              [](const std::vector<double>& values) { return fmt::to_string(fmt::join(values, " ")); })
+      .Taking("list", Form::kWords);
 }
 
-Value Fixed(std::string_view only) {
+Value Fixed(std::string_view only, std::string_view why) {
   return {[=](Config&, std::string_view text) {
-            return text == only ? absl::OkStatus()
-                                : absl::InvalidArgumentError(fmt::format("Cairn supports only {}", only));
+            return ParseChoice(text, {&only, 1}).ok() ? absl::OkStatus()
+                                                      : absl::InvalidArgumentError(std::string(why));
           },
-          [=](const Config&) { return std::string(only); }};
+          [=](const Config&) { return std::string(only); }, only.empty() ? "\"\"" : std::string(only)};
+}
+
+// Keeps a line of `least` to `most` words, for whoever can tell what it means.
+auto Kept(std::vector<Directive> Config::*list, size_t least, size_t most) {
+  return [=](Config& config, const Directive& line) {
+    if (line.words.size() < least || line.words.size() > most)
+      return absl::InvalidArgumentError("wrong number of arguments");
+    (config.*list).push_back(line);
+    return absl::OkStatus();
+  };
 }
 
 class SettingTable {
@@ -159,36 +192,27 @@ class SettingTable {
                                          .change = change,
                                          .group = group_,
                                          .help = help,
+                                         .values = std::move(value.values),
+                                         .form = value.form,
                                          .set = std::move(value.set),
                                          .get = std::move(value.get)});
   }
-  // These tune only Redis's internals. A value is checked, and kept as Redis would spell it.
-  using Spelled = absl::StatusOr<std::string>;
-  using Spelling = std::function<Spelled(std::string_view)>;
-  void AddInert(std::string_view name, const Spelling& spell, std::string_view initial,
-                std::string_view alias = {});
-  void AddInertSettings();
+  Setting& AddLines(std::string_view name, std::string values,
+                    std::function<absl::Status(Config&, const Directive&)> add, std::string_view help) {
+    Setting& setting = Add(name, Change::kAtStart, {.values = std::move(values)}, help);
+    setting.add = std::move(add);
+    return setting;
+  }
+  void AddProcessSettings();
+  void AddUnsupportedSettings();
 
   std::string_view group_;
 };
 
-void SettingTable::AddInert(std::string_view name, const Spelling& spell, std::string_view initial,
-                            std::string_view alias) {
-  const auto set = [=](Config& config, std::string_view text) -> absl::Status {
-    config.inert[std::string(name)] = TRY(spell(text));
-    return absl::OkStatus();
-  };
-  const auto get = [=](const Config& config) {
-    const auto found = config.inert.find(name);
-    return found == config.inert.end() ? std::string(initial) : found->second;
-  };
-  Add(name, Change::kAnyTime, {set, get}, {}).alias = alias;
-}
-
 SettingTable::SettingTable() {
   group_ = "Network";
-  Add("bind", Change::kAtStart, List(FIELD(bind), ' '), "Addresses to listen on");
-  Add("port", Change::kAtStart, Number(FIELD(port), 0, 65535), "TCP port, or 0 for none");
+  Add("bind", Change::kByRestart, List(FIELD(bind), ' '), "Addresses to listen on");
+  Add("port", Change::kByRestart, Number(FIELD(port), 0, 65535), "TCP port, or 0 for none");
   Add("unixsocket", Change::kAtStart, Text(FIELD(unix_socket)), "Path of a Unix socket to listen on");
   Add("unixsocketperm", Change::kAtStart, OctalMode(), "Its mode, in octal");
   Add("tcp-backlog", Change::kAtStart, Number(FIELD(tcp_backlog), 0),
@@ -206,16 +230,19 @@ SettingTable::SettingTable() {
 
   group_ = "Messages";
   Add("notify-keyspace-events", Change::kAnyTime,
-      Make(FIELD(keyspace_events), KeyspaceEvents::Parse, std::mem_fn(&KeyspaceEvents::Letters)),
+      Make(FIELD(keyspace_events), KeyspaceEvents::Parse, std::mem_fn(&KeyspaceEvents::Letters))
+          .Taking("letters"),
       "Which changes to publish");
   Add("tracking-table-max-keys", Change::kAnyTime, Number(FIELD(max_tracked_keys), 0, INT64_MAX),
       "Most keys tracked for one namespace's caches, or 0");
 
   group_ = "Monitoring";
   Add("slowlog-log-slower-than", Change::kAnyTime, Number(FIELD(slowlog_micros), -1, INT64_MAX),
-      "Microseconds that make a command slow, or -1");
+      "Microseconds that make a command slow, or -1")
+      .alias = "commandlog-execution-slower-than";
   Add("slowlog-max-len", Change::kAnyTime, Number(FIELD(slowlog_entries), 0, INT64_MAX),
-      "Entries in each namespace's slow log");
+      "Entries in each namespace's slow log")
+      .alias = "commandlog-slow-execution-max-len";
   Add("slowlog-entry-max-argc", Change::kAnyTime, Number(FIELD(slowlog_arguments), 2),
       "Arguments that an entry keeps");
   Add("slowlog-entry-max-string-len", Change::kAnyTime, Bytes(FIELD(slowlog_argument_bytes), 1),
@@ -229,6 +256,10 @@ SettingTable::SettingTable() {
   Add("requirepass", Change::kAnyTime, Password(), "Password of the default user").secret = true;
   Add("aclfile", Change::kAtStart, Text(FIELD(acl_file)), "File of users, read when it has been edited")
       .secret = true;
+  AddLines("user", "name rule ...", Kept(&Config::users, 1, SIZE_MAX),
+           "Defines a user, when the line is new or has been edited");
+  AddLines("rename-command", "old new", Kept(&Config::renamed_commands, 2, 2),
+           "Gives a command another name, or with \"\" none");
   Add("acllog-max-len", Change::kAnyTime, Number(FIELD(acl_log_length), 0), "Refusals that ACL LOG keeps");
   Add("protected-mode", Change::kAnyTime, Flag(FIELD(protected_mode)),
       "Without a password, serve only this machine");
@@ -243,11 +274,11 @@ SettingTable::SettingTable() {
   Add("checkpoint-min-log-size", Change::kAnyTime,
       Bytes(FIELD(engine.min_checkpoint_interval_bytes), 1 << 16),
       "Least growth of the log between checkpoints");
-  Add("segment-min-size", Change::kAtStart, Bytes(FIELD(min_segment_bytes), 1 << 16),
+  Add("segment-min-size", Change::kByRestart, Bytes(FIELD(min_segment_bytes), 1 << 16),
       "Size of a small store's files");
   Add("scrub-interval", Change::kAnyTime, Number(FIELD(engine.scrub_interval_seconds), 0),
       "Seconds between checks of all data on disk, or 0");
-  Add("databases", Change::kAtStart, Fixed("16"), "Databases in each namespace");
+  Add("databases", Change::kAtStart, Fixed("16", "Cairn supports only 16"), "Databases in each namespace");
 
   group_ = "Memory";
   Add("maxmemory", Change::kAnyTime, Bytes(FIELD(max_memory)),
@@ -270,73 +301,60 @@ SettingTable::SettingTable() {
       "The same, for users that are bound to it");
 
   group_ = "Threads";
-  Add("threads", Change::kAtStart, Number(FIELD(threads), 1, kPartitions),
+  Add("threads", Change::kByRestart, Number(FIELD(threads), 1, kPartitions),
       "Workers; by default one for each core");
-  Add("io-backend", Change::kAtStart, Choice(FIELD(backend), {"auto", "io_uring", "epoll"}), "How to do I/O");
+  Add("io-backend", Change::kByRestart, Choice(FIELD(backend), {"auto", "io_uring", "epoll"}),
+      "How to do I/O");
 
-  group_ = {};
-  AddInertSettings();
+  AddProcessSettings();
+  AddUnsupportedSettings();
+  AddInertSettings(settings);
+  for (Setting& setting : settings) {
+    setting.common = std::find(std::begin(kCommon), std::end(kCommon), setting.name) != std::end(kCommon);
+  }
 }
 
-void SettingTable::AddInertSettings() {
-  const Spelling flag = [](std::string_view text) -> Spelled {
-    return std::string(YesNo(TRY(ParseYesNo(text))));
-  };
-  const Spelling bytes = [](std::string_view text) -> Spelled {
-    return std::to_string(TRY(ParseBytes(text)));
-  };
-  const auto number = [](int64_t least, int64_t most = INT_MAX) -> Spelling {
-    return [=](std::string_view text) -> Spelled {
-      return std::to_string(TRY(ParseBounded(text, least, most)));
-    };
-  };
-  const Spelling count = number(0, INT64_MAX);
-  const Spelling sanitizing = [](std::string_view text) -> Spelled {
-    constexpr std::string_view kNames[] = {"no", "yes", "clients"};
-    return std::string(kNames[TRY(ParseChoice(text, kNames))]);
-  };
+void SettingTable::AddProcessSettings() {
+  group_ = "Process";
+  AddLines("include", "path", nullptr, "Reads another file at this place; the path may have wildcards");
+  Add("daemonize", Change::kAtStart, Flag(FIELD(daemonize)), "Run in the background");
+  Add("supervised", Change::kAtStart, Choice(FIELD(supervisor), {"no", "systemd", "auto"}),
+      "Tell systemd when the server is ready");
+  Add("pidfile", Change::kAtStart, Text(FIELD(pid_file)), "File that holds the process's id while it runs");
+  Add("logfile", Change::kAtStart, Text(FIELD(log_file)), "File to log to, in place of standard error");
+  Add("loglevel", Change::kAnyTime,
+      Choice(FIELD(log_level), {"debug", "verbose", "notice", "warning", "nothing"}),
+      "What to log; the first three are the same");
+  Add("syslog-enabled", Change::kAtStart, Flag(FIELD(syslog)), "Log to syslog too");
+  Add("syslog-ident", Change::kAtStart, Text(FIELD(syslog_name)), "The program's name there");
+  Add("syslog-facility", Change::kAtStart,
+      Choice(FIELD(syslog_facility),
+             {"local0", "local1", "local2", "local3", "local4", "local5", "local6", "local7", "user"}),
+      "Its facility there");
+}
 
-  for (const std::string_view name :
-       {"activerehashing", "aof-load-truncated", "aof-rewrite-incremental-fsync", "aof-use-rdb-preamble",
-        "dynamic-hz", "jemalloc-bg-thread", "rdb-save-incremental-fsync", "rdbchecksum", "rdbcompression",
-        "stop-writes-on-bgsave-error"}) {
-    AddInert(name, flag, "yes");
-  }
-  for (const std::string_view name :
-       {"activedefrag", "lazyfree-lazy-eviction", "lazyfree-lazy-expire", "lazyfree-lazy-server-del",
-        "lazyfree-lazy-user-del", "lazyfree-lazy-user-flush", "no-appendfsync-on-rewrite"}) {
-    AddInert(name, flag, "no");
-  }
-  AddInert("active-defrag-cycle-max", number(1, 99), "25");
-  AddInert("active-defrag-cycle-min", number(1, 99), "1");
-  AddInert("active-defrag-ignore-bytes", bytes, "104857600");
-  AddInert("active-defrag-max-scan-fields", number(1, INT64_MAX), "1000");
-  AddInert("active-defrag-threshold-lower", number(0, 1000), "10");
-  AddInert("active-defrag-threshold-upper", number(0, 1000), "100");
-  AddInert("active-expire-effort", number(1, 10), "1");
-  AddInert("auto-aof-rewrite-min-size", bytes, "67108864");
-  AddInert("auto-aof-rewrite-percentage", number(0), "100");
-  AddInert("hash-max-listpack-entries", count, "512", "hash-max-ziplist-entries");
-  AddInert("hash-max-listpack-value", bytes, "64", "hash-max-ziplist-value");
-  AddInert("hll-sparse-max-bytes", bytes, "3000");
-  AddInert("hz", number(0), "10");
-  AddInert("lfu-decay-time", number(0), "1");
-  AddInert("lfu-log-factor", number(0), "10");
-  AddInert("list-compress-depth", number(0), "0");
-  AddInert("list-max-listpack-size", number(INT_MIN), "-2", "list-max-ziplist-size");
-  AddInert("lookahead", number(1), "16");
-  AddInert("max-new-connections-per-cycle", number(1, 1000), "10");
-  AddInert("maxmemory-eviction-tenacity", number(0, 100), "10");
-  AddInert("maxmemory-samples", number(1, 64), "5");
-  AddInert("replica-lazy-flush", flag, "no", "slave-lazy-flush");
-  AddInert("sanitize-dump-payload", sanitizing, "no");
-  AddInert("set-max-intset-entries", count, "512");
-  AddInert("set-max-listpack-entries", count, "128");
-  AddInert("set-max-listpack-value", count, "64");
-  AddInert("stream-node-max-bytes", bytes, "4096");
-  AddInert("stream-node-max-entries", count, "100");
-  AddInert("zset-max-listpack-entries", count, "128", "zset-max-ziplist-entries");
-  AddInert("zset-max-listpack-value", bytes, "64", "zset-max-ziplist-value");
+// To pass over any other value of these would be unsafe.
+void SettingTable::AddUnsupportedSettings() {
+  group_ = "Unsupported";
+  const auto add = [&](std::string_view name, std::string_view only, std::string_view why) -> Setting& {
+    return Add(name, Change::kAnyTime, Fixed(only, why), why);
+  };
+  Setting& replica = add("replicaof", "", "Cairn cannot be a replica");
+  replica.alias = "slaveof";
+  replica.form = Form::kWords;
+  add("min-replicas-to-write", "0", "Cairn has no replicas").alias = "min-slaves-to-write";
+  add("cluster-enabled", "no", "Cairn has no cluster mode");
+  add("acl-pubsub-default", "resetchannels", "A new user has no channels; give it allchannels");
+  add("bind-source-addr", "", "Outgoing connections take the system's choice of address");
+  add("socket-mark-id", "0", "Sockets are not marked");
+  add("unixsocketgroup", "", "The socket has the process's group");
+  add("import-mode", "no", "Keys always expire and are evicted");
+  add("rdma-port", "0", "Cairn has no RDMA");
+  constexpr std::string_view kNoModules = "Cairn cannot load modules";
+  AddLines(
+      "loadmodule", "nothing",
+      [=](Config&, const Directive&) { return absl::InvalidArgumentError(std::string(kNoModules)); },
+      kNoModules);
 }
 
 }  // namespace

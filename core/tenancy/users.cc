@@ -1,5 +1,7 @@
 #include "core/tenancy/users.h"
 
+#include <fmt/format.h>
+
 #include "core/server/connection.h"
 #include "core/server/info_writer.h"
 #include "core/server/worker.h"
@@ -13,6 +15,8 @@ namespace {
 constexpr std::string_view kKind = "user";
 // A hash of the ACL file as it was last loaded or saved.
 constexpr std::string_view kFileKind = "acl-file";
+// For each user that the configuration defines, a hash of its line as that was last applied.
+constexpr std::string_view kLineKind = "user-line";
 
 constexpr Error kLoading("LOADING Redis is loading the dataset in memory");
 
@@ -60,6 +64,10 @@ absl::Status Users::Load(Transaction& transaction) {
     users_[name] = user;
   }
   const std::shared_ptr<const Config> config = server_.config();
+  if (!config->acl_file.empty() && !config->users.empty())
+    return absl::InvalidArgumentError(config->users[0].where +
+                                      ": user: users come from these lines or from aclfile, not both");
+  TRY(AdoptLines(transaction, config->users));
   if (!config->acl_file.empty()) TRY(AdoptFile(transaction, /*only_if_edited=*/true));
   if (!config->password.empty()) SetDefaultPassword(config->password);
   loaded_ = true;
@@ -265,8 +273,60 @@ Status Users::DeleteBoundTo(Session& session, std::string_view namespace_name) {
   return {};
 }
 
+// What ACL commands have done to a user holds until its line is edited or removed.
+absl::Status Users::AdoptLines(Transaction& transaction, const std::vector<Directive>& lines) {
+  std::map<std::string, const Directive*> latest;
+  for (const Directive& line : lines) latest[line.words[0]] = &line;
+  Catalog stored(transaction, kKind);
+  Catalog applied(transaction, kLineKind);
+  auto fingerprints = TRY(applied.ReadAll());
+  for (const auto& [name, fingerprint] : fingerprints) {
+    if (latest.contains(name)) continue;
+    applied.Erase(name);
+    stored.Erase(name);
+    const std::lock_guard lock(mutex_);
+    users_.erase(name);
+    if (name == kDefaultName)
+      users_[name] = std::make_shared<User>(User::Unrestricted(name, server_.commands()));
+  }
+  for (const auto& [name, line] : latest) {
+    const std::vector<std::string_view> rules(line->words.begin() + 1, line->words.end());
+    const std::string fingerprint = Fingerprint(fmt::to_string(fmt::join(rules, " ")));
+    if (fingerprints[name] == fingerprint) continue;
+    const auto refuse = [&where = line->where](std::string_view why) {
+      return absl::InvalidArgumentError(fmt::format("{}: user: {}", where, why));
+    };
+    if (!IsUserName(name)) return refuse("a name cannot be empty or have spaces");
+    User user(name);
+    if (const auto bad = user.Apply(rules, server_.commands())) return refuse(bad->reason);
+    if (!CheckBinding(user).ok()) return refuse("it is bound to a namespace that does not exist");
+    if (const std::shared_ptr<const User> old = Find(name)) user = user.InAccountOf(*old);
+    applied.Put(name, fingerprint);
+    stored.Put(name, AclLine(user));
+    const std::lock_guard lock(mutex_);
+    users_[name] = std::make_shared<User>(std::move(user));
+  }
+  return absl::OkStatus();
+}
+
+std::vector<std::string> Users::LinesForConfig() const {
+  const std::shared_ptr<const Config> config = server_.config();
+  std::vector<std::string> lines;
+  if (!config->acl_file.empty() || (config->users.empty() && config->keeps_files())) return lines;
+  for (const auto& [name, user] : All()) {
+    // Without files, its namespace will not be there after a restart.
+    if (config->keeps_files() || !user->bound_namespace()) lines.push_back(AclLine(*user));
+  }
+  return lines;
+}
+
+std::string Users::FilePath() const {
+  const std::shared_ptr<const Config> config = server_.config();
+  return config->Locate(config->acl_file);
+}
+
 absl::Status Users::AdoptFile(Transaction& transaction, bool only_if_edited) {
-  const std::string path = server_.config()->acl_file;
+  const std::string path = FilePath();
   const std::optional<std::string> text = TRY(io::ReadIfPresent(server_.engine().files(), path));
   if (!text) return absl::NotFoundError(fmt::format("the ACL file {} does not exist", path));
   if (only_if_edited && TRY(Catalog(transaction, kFileKind).ReadAll())[""] == Fingerprint(*text))
@@ -302,7 +362,7 @@ Status Users::LoadFile(Session& session) {
 Status Users::SaveFile(Session& session) {
   std::string text;
   for (const auto& [name, user] : All()) text += AclLine(*user) + '\n';
-  const absl::Status status = io::ReplaceFile(server_.engine().files(), server_.config()->acl_file, text);
+  const absl::Status status = io::ReplaceFile(server_.engine().files(), FilePath(), text);
   if (!status.ok()) return ErrorFrom(status);
   Catalog(session.store(), kFileKind).Put("", Fingerprint(text));
   return {};

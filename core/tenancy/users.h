@@ -29,6 +29,7 @@ class Users final : public Feature, public Authenticator {
 
   bool HasUser(std::string_view name) const override { return Find(name) != nullptr; }
   bool IsOpen() const override;
+  std::vector<std::string> LinesForConfig() const override;
   Status Authenticate(Session& session, std::string_view name, std::string_view password) override;
 
   // Moves a session to another namespace. Its watches, subscriptions and the like stay behind.
@@ -49,6 +50,8 @@ class Users final : public Feature, public Authenticator {
   Status CheckBinding(const User& user) const;
   void SetDefaultPassword(std::string_view password);
   absl::Status AdoptFile(Transaction& transaction, bool only_if_edited);
+  absl::Status AdoptLines(Transaction& transaction, const std::vector<Directive>& lines);
+  std::string FilePath() const;
   void Announce(Session* author);
 
   Server& server_;

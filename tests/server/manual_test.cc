@@ -1,4 +1,7 @@
-// docs/commands.md is made from the command table. Run with CAIRN_WRITE_DOCS=1 to write it anew.
+// docs/commands.md and docs/settings.md are made from their tables. Run with CAIRN_WRITE_DOCS=1 to write
+// them anew.
+#include <fmt/format.h>
+
 #include <fstream>
 #include <sstream>
 
@@ -32,16 +35,56 @@ std::string Manual(const CommandTable& table) {
   return text;
 }
 
-using ManualTest = ServerTest;
+std::string SettingsManual() {
+  std::string text =
+      "# Settings\n\nThis page is made from the table of settings. Each is a line of the file or a `--flag`; "
+      "see\n"
+      "[operating.md](operating.md#configuration). CONFIG SET can change those marked *. A size may end in "
+      "k, m\n"
+      "or g, which are powers of 1000, or in kb, mb or gb.\n";
+  std::string inert;
+  std::string_view group;
+  for (const Setting& setting : Settings()) {
+    const std::string names =
+        fmt::format(fmt::runtime(setting.alias.empty() ? "`{}`" : "`{}`, `{}`"), setting.name, setting.alias);
+    if (setting.group.empty()) {
+      const bool line_is_full = inert.empty() || inert.size() - inert.rfind('\n') + names.size() > 108;
+      inert += (line_is_full ? "\n" : " ") + names + ",";
+      continue;
+    }
+    const bool unsupported = setting.group == "Unsupported";
+    if (std::exchange(group, setting.group) != setting.group) {
+      text += fmt::format(
+          "\n## {}\n\n{}", group,
+          unsupported
+              ? "Any other value stops the start.\n\n| Setting | Takes only | Because |\n|---|---|---|\n"
+              : "| Setting | Takes | Default | Meaning |\n|---|---|---|---|\n");
+    }
+    const std::string initial = setting.get ? setting.get(Config()) : "";
+    text += unsupported ? fmt::format("| {} | {} | {} |\n", names, setting.values, setting.help)
+                        : fmt::format("| {}{} | {} | {} | {} |\n", names,
+                                      setting.change == Setting::Change::kAnyTime ? " *" : "", setting.values,
+                                      initial.empty() ? "" : '`' + initial + '`', setting.help);
+  }
+  return text +
+         "\n## No effect\n\nThese are accepted and read back, and the log lists those that were given. A "
+         "file may also have any\nother `cluster-*` setting. They are" +
+         inert.substr(0, inert.size() - 1) + ".\n";
+}
 
-TEST_F(ManualTest, ListsTheCommandsThatThereAre) {
-  const std::string path = CAIRN_SOURCE_DIR "/docs/commands.md";
-  const std::string manual = Manual(server().commands());
-  if (std::getenv("CAIRN_WRITE_DOCS") != nullptr) std::ofstream(path) << manual;
+void ExpectPage(const std::string& name, const std::string& text) {
+  const std::string path = CAIRN_SOURCE_DIR "/docs/" + name;
+  if (std::getenv("CAIRN_WRITE_DOCS") != nullptr) std::ofstream(path) << text;
   std::stringstream written;
   written << std::ifstream(path).rdbuf();
-  EXPECT_TRUE(written.str() == manual) << "run this test with CAIRN_WRITE_DOCS=1";
+  EXPECT_TRUE(written.str() == text) << "run this test with CAIRN_WRITE_DOCS=1";
 }
+
+using ManualTest = ServerTest;
+
+TEST_F(ManualTest, ListsTheCommandsThatThereAre) { ExpectPage("commands.md", Manual(server().commands())); }
+
+TEST_F(ManualTest, ListsTheSettingsThatThereAre) { ExpectPage("settings.md", SettingsManual()); }
 
 }  // namespace
 }  // namespace cairn::test

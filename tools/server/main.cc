@@ -10,8 +10,9 @@
 int main(int argc, char** argv) {
   const std::vector<std::string_view> arguments(argv + 1, argv + argc);
   const std::string_view only = arguments.size() == 1 ? arguments[0] : "";
-  if (only == "--help" || only == "-h") {
-    fmt::print("{}", cairn::HelpText("cairn-server"));
+  if (const bool all = arguments == std::vector<std::string_view>{"--help", "all"};
+      all || only == "--help" || only == "-h") {
+    fmt::print("{}", cairn::HelpText("cairn-server", all));
     return 0;
   }
   if (only == "--version" || only == "-v") {
