@@ -10,9 +10,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 #include <memory>
 
 #include "io/posix_file.h"
+#include "io/try.h"
 
 namespace cairn::io {
 namespace {
@@ -101,6 +103,43 @@ absl::StatusOr<Socket> ListenTcp(const std::string& host, uint16_t port, int bac
                                : SystemError(errno, "cannot listen on", where);
   }
   return listener;
+}
+
+absl::StatusOr<std::vector<Socket>> ListenOnEach(const std::vector<std::string>& hosts, uint16_t port,
+                                                 int backlog) {
+  std::vector<Socket> listeners;
+  if (port == 0) return listeners;
+  for (const std::string& host : hosts) {
+    const bool optional = host.starts_with('-');
+    auto listener = ListenTcp(host.substr(optional ? 1 : 0), port, backlog);
+    if (!optional || !absl::IsNotFound(listener.status())) listeners.push_back(TRY(listener));
+  }
+  return listeners;
+}
+
+absl::StatusOr<Socket> ConnectTcp(const std::string& host, uint16_t port, std::chrono::milliseconds timeout) {
+  const auto failure = [&](std::string_view why) {
+    return absl::UnavailableError(fmt::format("cannot connect to {} port {}: {}", host, port, why));
+  };
+  const addrinfo wanted{.ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int error = getaddrinfo(host.c_str(), std::to_string(port).c_str(), &wanted, &found); error != 0)
+    return failure(gai_strerror(error));
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> addresses(found, freeaddrinfo);
+
+  const timeval limit{.tv_sec = timeout.count() / 1000, .tv_usec = timeout.count() % 1000 * 1000};
+  int error = 0;
+  for (const addrinfo* address = found; address != nullptr; address = address->ai_next) {
+    Socket connection(socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    for (const int option : {SO_SNDTIMEO, SO_RCVTIMEO})
+      setsockopt(connection.descriptor(), SOL_SOCKET, option, &limit, sizeof limit);
+    if (connect(connection.descriptor(), address->ai_addr, address->ai_addrlen) == 0) {
+      connection.TuneTcp(0);
+      return connection;
+    }
+    error = errno == EINPROGRESS ? ETIMEDOUT : errno;
+  }
+  return failure(std::strerror(error));
 }
 
 absl::StatusOr<Socket> ListenUnix(const std::string& path, uint32_t mode, int backlog) {

@@ -1,9 +1,11 @@
 // An owned socket descriptor, and the ways to get one. One thread uses a socket at a time.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -40,6 +42,12 @@ class Socket {
 // `host` is a name or address, "*" for all of IPv4 or "::*" for all of IPv6. An address that this
 // machine does not have is kNotFound.
 absl::StatusOr<Socket> ListenTcp(const std::string& host, uint16_t port, int backlog);
+// None for port 0. A host after "-" is passed over if this machine does not have it.
+absl::StatusOr<std::vector<Socket>> ListenOnEach(const std::vector<std::string>& hosts, uint16_t port,
+                                                 int backlog);
+// Tries each of the host's addresses for up to `timeout`, which then also bounds each blocking send and
+// receive. It blocks, so a worker has a helper thread call it, and then attaches the socket.
+absl::StatusOr<Socket> ConnectTcp(const std::string& host, uint16_t port, std::chrono::milliseconds timeout);
 // Replaces a socket file that nobody listens on, and nothing else. Mode 0 leaves it to the umask.
 absl::StatusOr<Socket> ListenUnix(const std::string& path, uint32_t mode, int backlog);
 

@@ -16,8 +16,8 @@ constexpr Error kNoFiles(
     "ERR this server keeps no files: it was started with save \"\" and without appendonly yes");
 
 bool IsOperatorsBusiness(const Setting& setting) {
-  return setting.secret || setting.group == "Process" || setting.name == "dir" ||
-         setting.name == "unixsocket" || setting.name == "bind";
+  return setting.secret || setting.group == "Process" || setting.group == "TLS" || setting.name == "dir" ||
+         setting.name == "unixsocket" || setting.name.ends_with("bind");
 }
 
 Status ConfigGet(Args args, Session& session, Reply& reply) {
@@ -67,6 +67,12 @@ Status ConfigSet(Args args, Session& session, Reply& reply) {
         return Rejected(args[i],
                         fmt::format("the limit on open files has room for {} clients", config.most_clients));
       }
+    }
+    if (const auto tls =
+            std::find_if(seen.begin(), seen.end(), [](const Setting* one) { return one->group == "TLS"; });
+        tls != seen.end()) {
+      if (const absl::Status status = config.LoadTls(); !status.ok())
+        return Rejected((*tls)->name, "Unable to update TLS configuration: " + std::string(status.message()));
     }
     // The log cannot be turned on or off while running. Giving up snapshots leaves it on, as it would
     // Redis's.

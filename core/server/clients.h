@@ -69,10 +69,13 @@ class Guarded {
   T value_;
 };
 
+enum class Transport : uint8_t { kPlain, kTls };
+
 struct Client {
   ClientId id = 0;
   size_t worker = 0;
   int descriptor = -1;
+  Transport transport = Transport::kPlain;
   io::Endpoint peer;
   io::Endpoint local;
   int64_t connected_millis = 0;

@@ -9,6 +9,7 @@
 #include <fstream>
 
 #include "core/store/hash.h"
+#include "io/try.h"
 
 namespace cairn {
 namespace {
@@ -49,6 +50,31 @@ std::string Config::Locate(const std::string& path) const {
   return path.empty() || directories.front() == "."
              ? path
              : (std::filesystem::path(directories.front()) / path).string();
+}
+
+absl::Status Config::LoadTls() {
+  const bool connects = tls.for_replication || tls.for_migration;
+  io::TlsOptions options = tls.options;
+  if (tls.port != 0 && (options.certificate_file.empty() || options.key_file.empty()))
+    return absl::InvalidArgumentError("tls-port needs tls-cert-file and tls-key-file");
+  const bool verifies = connects || (tls.port != 0 && options.verify != io::TlsOptions::Verify::kNever);
+  if (verifies && options.authority_file.empty() && options.authority_directory.empty())
+    return absl::InvalidArgumentError(
+        "tls-auth-clients, tls-replication and tls-cluster need tls-ca-cert-file or tls-ca-cert-dir");
+  for (std::string* path : {&options.certificate_file, &options.key_file, &options.authority_file,
+                            &options.authority_directory, &options.dh_file}) {
+    *path = Locate(*path);
+  }
+  tls.incoming = tls.port != 0 ? TRY(io::TlsContext::Load(io::TlsContext::Role::kServer, options)) : nullptr;
+
+  options.verify = io::TlsOptions::Verify::kAlways;
+  if (!tls.client_certificate_file.empty()) {
+    options.certificate_file = Locate(tls.client_certificate_file);
+    options.key_file = Locate(tls.client_key_file);
+    options.key_password = tls.client_key_password;
+  }
+  tls.outgoing = connects ? TRY(io::TlsContext::Load(io::TlsContext::Role::kClient, options)) : nullptr;
+  return absl::OkStatus();
 }
 
 EngineOptions Config::ForEngine() const {

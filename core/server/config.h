@@ -15,6 +15,7 @@
 #include "core/engine/engine.h"
 #include "core/server/keyspace_events.h"
 #include "io/loop.h"
+#include "io/tls.h"
 
 namespace cairn {
 
@@ -37,6 +38,24 @@ struct Directive {
   std::string where;  // To begin a message with.
 };
 
+struct TlsConfig {
+  enum class UserFrom : uint8_t { kNothing, kCommonName };
+
+  int64_t port = 0;
+  io::TlsOptions options;
+  UserFrom user_from = UserFrom::kNothing;
+  // For outgoing connections, in place of the server's own.
+  std::string client_certificate_file;
+  std::string client_key_file;
+  std::string client_key_password;
+  bool for_replication = false;
+  bool for_migration = false;
+
+  // From Config::LoadTls(). Each is null unless a setting calls for it.
+  std::shared_ptr<const io::TlsContext> incoming;
+  std::shared_ptr<const io::TlsContext> outgoing;
+};
+
 struct Config {
   std::vector<std::string> bind = {"127.0.0.1", "-::1"};  // An address after "-" may be absent.
   int64_t port = 6379;
@@ -44,6 +63,9 @@ struct Config {
   int64_t unix_socket_mode = 0;
   int64_t tcp_backlog = 4096;
   int64_t tcp_keepalive = 300;
+  TlsConfig tls;
+  int64_t http_port = 0;
+  std::vector<std::string> http_bind = {"127.0.0.1", "-::1"};
   bool protected_mode = true;
   std::string password;
   uint64_t password_changes = 0;  // Setting the same one again also takes effect.
@@ -112,6 +134,8 @@ struct Config {
   bool times_every_command() const { return slow_micros() < 1000 || latency_threshold_millis > 0; }
   // Fills in the defaults that depend on the machine.
   void Resolve();
+  // Reads the certificates and keys, also if their names are as they were. Blocks.
+  absl::Status LoadTls();
   EngineOptions ForEngine() const;
 };
 

@@ -3,6 +3,7 @@
 #include "core/engine/page_fetcher.h"
 #include "core/server/server.h"
 #include "core/server/worker.h"
+#include "io/tls_stream.h"
 
 namespace cairn {
 namespace {
@@ -20,11 +21,27 @@ constexpr size_t kLeastShownOutput = 64 << 10;
 }  // namespace
 
 Connection::Connection(Worker& worker, io::Socket socket, std::shared_ptr<Client> client)
-    : worker_(worker),
-      session_(worker, std::move(client)),
-      stream_(worker.loop().Attach(std::move(socket), *this)) {
+    : worker_(worker), session_(worker, std::move(client)), stream_(Attach(std::move(socket))) {
   session_.Begin();
   session_.PublishActivity();
+}
+
+io::Stream& Connection::Attach(io::Socket socket) {
+  if (session_.client().transport == Transport::kPlain)
+    return worker_.loop().Attach(std::move(socket), *this);
+  const auto on_handshake = [this](const absl::Status& status, const io::TlsSession& tls) {
+    // A port check that only connects is no news.
+    LOG_IF_EVERY_N(WARNING, absl::IsUnavailable(status), 100)
+        << "The TLS handshake with " << session_.client().peer.text << " failed: " << status.message();
+    worker_.BeginWork();
+    if (!status.ok() || worker_.config().tls.user_from == TlsConfig::UserFrom::kNothing) return;
+    if (const std::string name = tls.PeerName(); !name.empty())
+      worker_.server().authenticator().Vouch(session_, name);
+    session_.PublishActivity();
+  };
+  tls_ =
+      io::AttachTls(worker_.loop(), std::move(socket), *this, *worker_.config().tls.incoming, on_handshake);
+  return *tls_;
 }
 
 bool Connection::CanRun() const {

@@ -57,6 +57,7 @@ class Connection final : private io::StreamHandler {
   void OnSent(size_t bytes) override;
   void OnClosed() override;
 
+  io::Stream& Attach(io::Socket socket);
   bool CanRun() const;
   // Runs requests from the front of `input`, and returns the rest.
   std::string_view Serve(std::string_view input);
@@ -69,6 +70,7 @@ class Connection final : private io::StreamHandler {
 
   Worker& worker_;
   Session session_;
+  std::shared_ptr<io::Stream> tls_;
   io::Stream& stream_;
   resp::RequestParser parser_;
 

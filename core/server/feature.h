@@ -87,6 +87,8 @@ class Authenticator {
   virtual bool HasUser(std::string_view name) const = 0;
   // The users as `user` lines, or none if the configuration file is not where they are kept.
   virtual std::vector<std::string> LinesForConfig() const = 0;
+  // A verified certificate says who a new session is. It stays as it was if there is no such user.
+  virtual void Vouch(Session& session, std::string_view user) = 0;
   virtual Status Authenticate(Session& session, std::string_view user, std::string_view password) = 0;
 };
 

@@ -25,24 +25,32 @@ constexpr auto kQuietStart = 500ms;
 constexpr std::chrono::seconds kLongestDrain(10);
 constexpr rlim_t kDescriptorsForFiles = 2048;
 
-absl::StatusOr<std::vector<io::Socket>> Listen(const Config& config) {
-  std::vector<io::Socket> listeners;
+struct Listener {
+  io::Socket socket;
+  Transport transport;
+};
+
+absl::StatusOr<std::vector<Listener>> Listen(const Config& config) {
+  std::vector<Listener> listeners;
   const int backlog = static_cast<int>(config.tcp_backlog);
-  for (const std::string& address : config.port == 0 ? std::vector<std::string>() : config.bind) {
-    const bool optional = address.starts_with('-');
-    auto listener = io::ListenTcp(address.substr(optional ? 1 : 0), config.port, backlog);
-    if (!optional || !absl::IsNotFound(listener.status())) listeners.push_back(TRY(listener));
+  if (config.port != 0 && config.port == config.tls.port)
+    return absl::InvalidArgumentError("port and tls-port are the same; set port to 0 for TLS only");
+  for (const auto& [port, transport] :
+       {std::pair(config.port, Transport::kPlain), std::pair(config.tls.port, Transport::kTls)}) {
+    for (io::Socket& socket : TRY(io::ListenOnEach(config.bind, port, backlog)))
+      listeners.push_back({std::move(socket), transport});
   }
   if (!config.unix_socket.empty()) {
     listeners.push_back(
-        TRY(io::ListenUnix(config.Locate(config.unix_socket), config.unix_socket_mode, backlog)));
+        {TRY(io::ListenUnix(config.Locate(config.unix_socket), config.unix_socket_mode, backlog)),
+         Transport::kPlain});
   }
   if (listeners.empty()) return absl::InvalidArgumentError("there is no port or socket to listen on");
   return listeners;
 }
 
 // The kernel takes a killed server's ring down in the background, and frees its sockets only then.
-absl::StatusOr<std::vector<io::Socket>> ListenWhenFree(const Config& config) {
+absl::StatusOr<std::vector<Listener>> ListenWhenFree(const Config& config) {
   for (auto waited = 0ms;; waited += 2ms) {
     auto listeners = Listen(config);
     if (!absl::IsAlreadyExists(listeners.status()) || waited >= kLongestWaitForPort) return listeners;
@@ -125,7 +133,7 @@ class Process final : public Host {
   Service& service_;
   sigset_t signals_{};
   std::unique_ptr<Server> server_;
-  std::vector<io::Socket> listeners_;
+  std::vector<Listener> listeners_;
   std::atomic<bool> stopping_ = false;
   std::latch may_serve_{1};
   std::latch drained_;
@@ -142,9 +150,11 @@ void Process::RunWorker(size_t index, io::Backend backend, std::promise<absl::St
     // A start that takes a moment keeps clients in the backlog, rather than answer them -LOADING.
     for (auto waited = 0ms; server_->loading() && waited < kQuietStart; waited += 1ms)
       std::this_thread::sleep_for(1ms);
-    for (io::Socket& listener : index == 0 ? std::span(listeners_) : std::span<io::Socket>()) {
-      (*loop)->Accept(std::move(listener),
-                      [worker](io::Socket socket) { worker->Accept(std::move(socket)); });
+    for (Listener& listener : index == 0 ? std::span(listeners_) : std::span<Listener>()) {
+      (*loop)->Accept(std::move(listener.socket),
+                      [worker, transport = listener.transport](io::Socket socket) {
+                        worker->Accept(std::move(socket), transport);
+                      });
     }
     while (!stopping_.load(std::memory_order_relaxed)) worker->Turn();
     worker->Stop();
@@ -200,10 +210,11 @@ absl::Status Process::Run(const Config& config, const std::function<void(Server&
     const io::Duration began = io::SystemClock().Steady();
     status = server_->Load();
     if (status.ok()) {
-      LOG(INFO) << fmt::format("Cairn {} is ready: {} keys in {:.2f} s; threads {}, {}, port {}, {}",
+      LOG(INFO) << fmt::format("Cairn {} is ready: {} keys in {:.2f} s; threads {}, {}, port {}{}, {}",
                                CairnVersion(), server_->engine().store().usage().keys,
                                std::chrono::duration<double>(io::SystemClock().Steady() - began).count(),
                                threads.size(), server_->worker(0).loop().name(), config.port,
+                               config.tls.port == 0 ? "" : fmt::format(", TLS port {}", config.tls.port),
                                config.keeps_files()
                                    ? fmt::format("data in {}", fmt::join(config.directories, ", "))
                                    : "data in memory only");
@@ -233,6 +244,7 @@ absl::Status Process::Run(const Config& config, const std::function<void(Server&
 absl::Status RunServer(Config config, const std::function<void(Server&)>& add_features) {
   static Service service;
   TRY(service.Start(config));
+  TRY(config.LoadTls());
   config.Resolve();
   FitClientsToDescriptors(config);
   LogInertSettings(config);

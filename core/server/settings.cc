@@ -17,9 +17,10 @@ using Change = Setting::Change;
 using Form = Setting::Form;
 
 constexpr std::string_view kCommon[] = {
-    "bind",           "port",    "unixsocket",  "maxclients", "requirepass", "aclfile",
-    "protected-mode", "dir",     "appendfsync", "save",       "maxmemory",   "maxmemory-policy",
-    "maxdisk",        "threads", "io-backend",  "daemonize",  "logfile"};
+    "bind",    "port",           "unixsocket", "maxclients",    "http-port",        "requirepass",
+    "aclfile", "protected-mode", "tls-port",   "tls-cert-file", "tls-key-file",     "tls-ca-cert-file",
+    "dir",     "appendfsync",    "save",       "maxmemory",     "maxmemory-policy", "maxdisk",
+    "threads", "io-backend",     "daemonize",  "logfile"};
 
 struct Value {
   std::function<absl::Status(Config&, std::string_view)> set;
@@ -203,6 +204,7 @@ class SettingTable {
     setting.add = std::move(add);
     return setting;
   }
+  void AddTlsSettings();
   void AddProcessSettings();
   void AddUnsupportedSettings();
 
@@ -252,6 +254,10 @@ SettingTable::SettingTable() {
   Add("latency-tracking", Change::kAnyTime, Flag(FIELD(tracks_latency)), "Keep a histogram for each command");
   Add("latency-tracking-info-percentiles", Change::kAnyTime, Percentiles(), "What INFO latencystats shows");
 
+  Add("http-port", Change::kByRestart, Number(FIELD(http_port), 0, 65535),
+      "Port for /metrics and the status page, or 0 for none");
+  Add("http-bind", Change::kByRestart, List(FIELD(http_bind), ' '), "Its addresses; it asks for no password");
+
   group_ = "Security";
   Add("requirepass", Change::kAnyTime, Password(), "Password of the default user").secret = true;
   Add("aclfile", Change::kAtStart, Text(FIELD(acl_file)), "File of users, read when it has been edited")
@@ -263,6 +269,8 @@ SettingTable::SettingTable() {
   Add("acllog-max-len", Change::kAnyTime, Number(FIELD(acl_log_length), 0), "Refusals that ACL LOG keeps");
   Add("protected-mode", Change::kAnyTime, Flag(FIELD(protected_mode)),
       "Without a password, serve only this machine");
+
+  AddTlsSettings();
 
   group_ = "Storage";
   Add("dir", Change::kAtStart, List(FIELD(directories), ','),
@@ -314,6 +322,41 @@ SettingTable::SettingTable() {
   }
 }
 
+void SettingTable::AddTlsSettings() {
+  group_ = "TLS";
+  const auto add = [&](std::string_view name, Value value, std::string_view help) -> Setting& {
+    return Add(name, Change::kAnyTime, std::move(value), help);
+  };
+  Add("tls-port", Change::kByRestart, Number(FIELD(tls.port), 0, 65535), "TCP port for TLS, or 0 for none");
+  add("tls-cert-file", Text(FIELD(tls.options.certificate_file)), "The server's certificate chain, in PEM");
+  add("tls-key-file", Text(FIELD(tls.options.key_file)), "Its key");
+  add("tls-key-file-pass", Text(FIELD(tls.options.key_password)), "The key's passphrase").secret = true;
+  add("tls-ca-cert-file", Text(FIELD(tls.options.authority_file)),
+      "Who must have signed a peer's certificate");
+  add("tls-ca-cert-dir", Text(FIELD(tls.options.authority_directory)), "The same, as a hashed directory");
+  add("tls-auth-clients", Choice(FIELD(tls.options.verify), {"yes", "no", "optional"}),
+      "Whether a client needs a certificate");
+  add("tls-auth-clients-user", Choice(FIELD(tls.user_from), {"off", "CN"}),
+      "Sign a client in as the user that its certificate names");
+  add("tls-protocols", Text(FIELD(tls.options.protocols)).Taking("list", Form::kWords),
+      "Versions to allow; by default TLSv1.2 TLSv1.3");
+  add("tls-ciphers", Text(FIELD(tls.options.ciphers)), "OpenSSL's cipher list, up to TLS 1.2");
+  add("tls-ciphersuites", Text(FIELD(tls.options.cipher_suites)), "The same, for TLS 1.3");
+  add("tls-prefer-server-ciphers", Flag(FIELD(tls.options.prefers_own_ciphers)),
+      "Choose by the server's order");
+  add("tls-dh-params-file", Text(FIELD(tls.options.dh_file)), "Diffie-Hellman parameters");
+  add("tls-session-caching", Flag(FIELD(tls.options.resumes_sessions)), "Let clients resume sessions");
+  add("tls-session-cache-size", Number(FIELD(tls.options.cached_sessions), 0), "Most sessions kept, or 0");
+  add("tls-session-cache-timeout", Number(FIELD(tls.options.session_seconds), 0),
+      "Seconds for which one can be resumed");
+  add("tls-replication", Flag(FIELD(tls.for_replication)), "Connect to a primary with TLS");
+  add("tls-cluster", Flag(FIELD(tls.for_migration)), "MIGRATE connects with TLS");
+  add("tls-client-cert-file", Text(FIELD(tls.client_certificate_file)),
+      "Certificate for those connections; by default the server's");
+  add("tls-client-key-file", Text(FIELD(tls.client_key_file)), "Its key");
+  add("tls-client-key-file-pass", Text(FIELD(tls.client_key_password)), "The key's passphrase").secret = true;
+}
+
 void SettingTable::AddProcessSettings() {
   group_ = "Process";
   AddLines("include", "path", nullptr, "Reads another file at this place; the path may have wildcards");
@@ -348,6 +391,7 @@ void SettingTable::AddUnsupportedSettings() {
   add("bind-source-addr", "", "Outgoing connections take the system's choice of address");
   add("socket-mark-id", "0", "Sockets are not marked");
   add("unixsocketgroup", "", "The socket has the process's group");
+  add("tls-auto-reload-interval", "0", "CONFIG SET of any TLS setting reads the files again");
   add("import-mode", "no", "Keys always expire and are evicted");
   add("rdma-port", "0", "Cairn has no RDMA");
   constexpr std::string_view kNoModules = "Cairn cannot load modules";

@@ -54,17 +54,23 @@ Worker::~Worker() {
   }
 }
 
-void Worker::Accept(io::Socket socket) {
+void Worker::Accept(io::Socket socket, Transport transport) {
   BeginWork();
   auto client = std::make_shared<Client>();
   client->descriptor = socket.descriptor();
+  client->transport = transport;
   client->peer = socket.Peer();
   client->local = socket.Local();
   client->connected_millis = transaction().now();
   const bool exposed = config().protected_mode && client->peer.kind == io::Endpoint::Kind::kRemote &&
                        server_.authenticator().IsOpen();
   if (exposed || stopping_ || !server_.clients().Add(client, config().max_clients)) {
-    if (!stopping_) socket.SendAndForget(exposed ? kProtected : kTooManyClients);
+    const std::string_view refusal = exposed ? kProtected : kTooManyClients;
+    if (!stopping_ && transport == Transport::kPlain) socket.SendAndForget(refusal);
+    // It is not worth a handshake, so only the log can say why.
+    LOG_IF_EVERY_N(WARNING, !stopping_ && transport == Transport::kTls, 1000)
+        << "Turning away the TLS client at " << client->peer.text << ": "
+        << refusal.substr(1, refusal.size() - 3);
     return stats_.rejected_connections.Add();
   }
   stats_.connections.Add();
@@ -78,6 +84,7 @@ void Worker::Accept(io::Socket socket) {
 }
 
 void Worker::Adopt(io::Socket socket, std::shared_ptr<Client> client) {
+  RefreshConfig();
   const ClientId id = client->id;
   connections_[id] = std::make_unique<Connection>(*this, std::move(socket), std::move(client));
 }

@@ -34,7 +34,7 @@ class Worker {
   bool has_drained() const;
 
   // Takes a new connection, and gives it to the worker that has the fewest.
-  void Accept(io::Socket socket);
+  void Accept(io::Socket socket, Transport transport = Transport::kPlain);
   // Null once it has closed.
   Connection* Find(ClientId id) const;
 

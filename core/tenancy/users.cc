@@ -24,6 +24,7 @@ struct Identity final : Session::State {
   std::shared_ptr<const User> user;
   bool provisional = false;  // Since before recovery ended.
   bool gave_password = false;
+  std::string vouched_for;  // While it is provisional.
 };
 
 bool IsGreeting(const CommandInfo& command) {
@@ -148,13 +149,9 @@ void Users::Enter(Session& session, std::shared_ptr<Namespace> space) {
 Status Users::Authenticate(Session& session, std::string_view name, std::string_view password) {
   if (!loaded_ && (name != kDefaultName || server_.config()->password.empty())) return kLoading;
   const std::shared_ptr<const User> user = Find(name);
-  std::shared_ptr<Namespace> space =
-      session.In(Mode::kConfined) ? server_.default_namespace() : session.space();
-  bool accepted = user && user->Accepts(password);
-  if (accepted && user->bound_namespace()) {
-    Result<Tenant> tenant = server_.feature<Namespaces>().Find(*user->bound_namespace());
-    if ((accepted = tenant.ok())) space = tenant->space;
-  }
+  const std::shared_ptr<Namespace> space =
+      user && user->Accepts(password) ? SpaceFor(session, *user) : nullptr;
+  bool accepted = space != nullptr;
   // Leaving a namespace takes a real password.
   if (accepted && session.was_confined && user->needs_no_password()) {
     accepted = user->bound_namespace() && space == session.space();
@@ -166,13 +163,38 @@ Status Users::Authenticate(Session& session, std::string_view name, std::string_
   }
   if (session.In(Mode::kInMulti) && space != session.space())
     return Error("ERR a transaction cannot change namespace");
+  Admit(session, user, space);
+  return {};
+}
 
+void Users::Vouch(Session& session, std::string_view name) {
+  if (Identity& identity = session.state<Identity>(); identity.provisional) {
+    identity.vouched_for = name;
+    // So that it is told -LOADING, and not to authenticate.
+    session.Set(Mode::kUnauthenticated, false);
+    return Refresh(session);
+  }
+  const std::shared_ptr<const User> user = Find(name);
+  const std::shared_ptr<Namespace> space = user && user->enabled() ? SpaceFor(session, *user) : nullptr;
+  space ? Admit(session, user, space)
+        : log_.Add(session, "NULL", name, {Denial::Reason::kAuth, "certificate"}, Origin::kClient);
+}
+
+std::shared_ptr<Namespace> Users::SpaceFor(Session& session, const User& user) const {
+  if (!user.bound_namespace())
+    return session.In(Mode::kConfined) ? server_.default_namespace() : session.space();
+  Result<Tenant> tenant = server_.feature<Namespaces>().Find(*user.bound_namespace());
+  return tenant.ok() ? tenant->space : nullptr;
+}
+
+void Users::Admit(Session& session, const std::shared_ptr<const User>& user,
+                  const std::shared_ptr<Namespace>& space) {
   Identity& identity = session.state<Identity>();
   identity.user = user;
+  identity.vouched_for.clear();
   identity.gave_password = true;
   session.Set(Mode::kUnauthenticated, false);
   space == session.space() ? SignIn(session, user, space) : Enter(session, space);
-  return {};
 }
 
 void Users::Refresh(Session& session) {
@@ -183,7 +205,9 @@ void Users::Refresh(Session& session) {
     identity.provisional = false;
     session.Set(Mode::kUnauthenticated,
                 !user->enabled() || !(user->needs_no_password() || identity.gave_password));
-    return SignIn(session, user, session.space());
+    SignIn(session, user, session.space());
+    if (!identity.vouched_for.empty()) Vouch(session, std::exchange(identity.vouched_for, {}));
+    return;
   }
   if (user == identity.user) return;
   // What it has set up belongs to the namespace that it is in, so it cannot be carried over.

@@ -30,6 +30,7 @@ class Users final : public Feature, public Authenticator {
   bool HasUser(std::string_view name) const override { return Find(name) != nullptr; }
   bool IsOpen() const override;
   std::vector<std::string> LinesForConfig() const override;
+  void Vouch(Session& session, std::string_view name) override;
   Status Authenticate(Session& session, std::string_view name, std::string_view password) override;
 
   // Moves a session to another namespace. Its watches, subscriptions and the like stay behind.
@@ -47,6 +48,10 @@ class Users final : public Feature, public Authenticator {
 
  private:
   void SignIn(Session& session, const std::shared_ptr<const User>& user, std::shared_ptr<Namespace> space);
+  // Where the session would be as that user. Null if the user's namespace has gone.
+  std::shared_ptr<Namespace> SpaceFor(Session& session, const User& user) const;
+  void Admit(Session& session, const std::shared_ptr<const User>& user,
+             const std::shared_ptr<Namespace>& space);
   Status CheckBinding(const User& user) const;
   void SetDefaultPassword(std::string_view password);
   absl::Status AdoptFile(Transaction& transaction, bool only_if_edited);

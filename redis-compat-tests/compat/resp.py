@@ -57,15 +57,16 @@ def encode(command: Command) -> bytes:
 
 
 class Client:
-    """One loopback connection."""
+    """One loopback connection. `wrap` may put TLS on it."""
 
-    def __init__(self, port: int, protocol: int = 2):
+    def __init__(self, port: int, protocol: int = 2, wrap=lambda plain: plain):
         try:
-            self._socket = socket.create_connection(("127.0.0.1", port), TIMEOUT_SECONDS)
+            self.socket = socket.create_connection(("127.0.0.1", port), TIMEOUT_SECONDS)
         except OSError as error:
             raise Closed(f"cannot connect: {error}") from error
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._input = self._socket.makefile("rb")
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.socket = wrap(self.socket)
+        self._input = self.socket.makefile("rb")
         if protocol == 3:
             greeting = self.call("HELLO", 3)
             if greeting.kind != "%":
@@ -79,7 +80,7 @@ class Client:
 
     def close(self) -> None:
         self._input.close()
-        self._socket.close()
+        self.socket.close()
 
     def call(self, *words) -> Reply:
         return self.pipeline([to_command(*words)])[0]
@@ -93,7 +94,7 @@ class Client:
 
     def write(self, data: bytes) -> None:
         try:
-            self._socket.sendall(data)
+            self.socket.sendall(data)
         except socket.timeout as error:
             raise WireError("the server stopped reading") from error
         except ConnectionError:

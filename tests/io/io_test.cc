@@ -1,5 +1,6 @@
 // One suite over both real back ends, on loopback and in a temporary directory.
 #include <arpa/inet.h>
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <sys/socket.h>
@@ -10,7 +11,9 @@
 #include <thread>
 
 #include "io/aligned_buffer.h"
+#include "io/blocking_tls.h"
 #include "io/loop.h"
+#include "io/tls_stream.h"
 
 namespace cairn::io {
 namespace {
@@ -175,6 +178,85 @@ TEST_P(LoopTest, AFileLockHasOneHolderAtATime) {
   EXPECT_TRUE(SystemFiles().Lock(directory_ + "/lock").ok());
 }
 
+// Outgoing connections. tests/operations has other programs connect to the server.
+class TlsTest : public LoopTest {
+ protected:
+  using Role = TlsContext::Role;
+
+  TlsOptions SelfSigned(const std::string& name) {
+    const std::string stem = directory_ + "/" + name;
+    const std::string command = fmt::format(
+        "openssl req -x509 -newkey ed25519 -noenc -subj /CN={0} -out {1}.crt -keyout {1}.key 2>/dev/null",
+        name, stem);
+    EXPECT_EQ(std::system(command.c_str()), 0);
+    return {.certificate_file = stem + ".crt", .key_file = stem + ".key", .authority_file = stem + ".crt"};
+  }
+
+  // To a thread that sends back the first `bytes` that it receives, once it has them all.
+  void ConnectToEcho(const TlsOptions& server, const TlsOptions& client, size_t bytes) {
+    const Socket listener = ListenTcp("127.0.0.1", 0, 1).value();
+    const std::string address = listener.Local().text;
+    Socket near = ConnectTcp("127.0.0.1", std::stoi(address.substr(address.find(':') + 1)), 60s).value();
+    peer_ = Socket(accept(listener.descriptor(), nullptr, nullptr));
+    echo_ = std::jthread(
+        [descriptor = peer_.descriptor(), context = TlsContext::Load(Role::kServer, server).value(), bytes] {
+          BlockingTls tls(descriptor, *context);
+          if (!tls.Handshake().ok()) return;
+          std::string all;
+          while (all.size() < bytes) all += tls.Receive().value();
+          EXPECT_EQ(tls.Send(all), absl::OkStatus());
+        });
+    tls_ = AttachTls(*loop_, std::move(near), *this, *TlsContext::Load(Role::kClient, client).value(),
+                     [this](const absl::Status& status, const TlsSession& session) {
+                       handshake_ = status.ok() ? session.PeerName() : std::string(status.message());
+                     });
+    stream_ = tls_.get();
+  }
+
+  std::shared_ptr<Stream> tls_;
+  std::string handshake_;
+  std::jthread echo_;
+};
+
+TEST_P(TlsTest, PiecesOfAnySizeSentBeforeTheHandshakeArriveInOrder) {
+  std::string bytes;
+  while (bytes.size() < 2 << 20) bytes += std::to_string(bytes.size());
+  const TlsOptions options = SelfSigned("primary");
+  ConnectToEcho(options, options, bytes.size());
+  for (std::string_view rest = bytes; !rest.empty();
+       rest.remove_prefix(*std::exchange(sent_, std::nullopt))) {
+    std::vector<iovec> pieces;
+    std::string_view left = rest;
+    for (const size_t size : {1, 100, 16283, 5, 40000, 7, 16384, 200000, 3}) {
+      pieces.push_back({const_cast<char*>(left.data()), std::min(size, left.size())});
+      left.remove_prefix(pieces.back().iov_len);
+    }
+    stream_->Send(pieces);
+    ASSERT_TRUE(TurnUntil([&] { return sent_.has_value(); }));
+    ASSERT_GT(*sent_, 0);
+  }
+  ASSERT_TRUE(TurnUntil([&] { return received_.size() >= bytes.size(); }));
+  EXPECT_TRUE(received_ == bytes);
+  EXPECT_EQ(handshake_, "primary");
+  stream_->Close();
+  EXPECT_TRUE(TurnUntil([&] { return closed_; }));
+}
+
+TEST_P(TlsTest, NothingIsSentToAServerThatIsNotTrusted) {
+  ConnectToEcho(SelfSigned("stranger"), SelfSigned("replica"), 1);
+  Send("a password");
+  ASSERT_TRUE(TurnUntil([&] { return sent_.has_value(); }));
+  EXPECT_EQ(sent_, 0);
+  EXPECT_EQ(ends_, 1);
+  EXPECT_THAT(handshake_, testing::HasSubstr("certificate verify failed"));
+  Send("another");
+  ASSERT_TRUE(TurnUntil([&] { return sent_.has_value(); }));
+  EXPECT_EQ(sent_, 0);
+  stream_->Close();
+  EXPECT_TRUE(TurnUntil([&] { return closed_; }));
+}
+
+INSTANTIATE_TEST_SUITE_P(Backends, TlsTest, testing::Values(Backend::kUring, Backend::kEpoll));
 INSTANTIATE_TEST_SUITE_P(Backends, LoopTest, testing::Values(Backend::kUring, Backend::kEpoll),
                          [](const auto& test) { return test.param == Backend::kUring ? "Uring" : "Epoll"; });
 

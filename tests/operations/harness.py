@@ -12,7 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "redis-compat-tests"))
 
-from compat.resp import Client  # noqa: E402
+from compat.resp import Client, WireError, to_command  # noqa: E402, F401
 
 SERVER = os.environ.get("CAIRN_SERVER", str(ROOT / "build/cairn-server"))
 PATIENCE_SECONDS = 60

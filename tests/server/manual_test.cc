@@ -60,7 +60,8 @@ std::string SettingsManual() {
               ? "Any other value stops the start.\n\n| Setting | Takes only | Because |\n|---|---|---|\n"
               : "| Setting | Takes | Default | Meaning |\n|---|---|---|---|\n");
     }
-    const std::string initial = setting.get ? setting.get(Config()) : "";
+    const std::string initial =
+        setting.get && setting.help.find("by default") == std::string_view::npos ? setting.get(Config()) : "";
     text += unsupported ? fmt::format("| {} | {} | {} |\n", names, setting.values, setting.help)
                         : fmt::format("| {}{} | {} | {} | {} |\n", names,
                                       setting.change == Setting::Change::kAnyTime ? " *" : "", setting.values,

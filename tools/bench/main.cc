@@ -16,6 +16,7 @@
 DEFINE_string(host, "127.0.0.1", "Server address");
 DEFINE_uint32(port, 6379, "Server port");
 DEFINE_string(unixsocket, "", "Unix socket to use in place of the host and port");
+DEFINE_string(tls_ca, "", "Speak TLS, to a server whose certificate this one has signed");
 DEFINE_uint32(connections, 50, "Connections");
 DEFINE_uint32(pipeline, 1, "Requests that a connection sends before it waits for their replies");
 DEFINE_bool(resp3, false, "Speak RESP3");
@@ -166,22 +167,31 @@ void Main(int argc, char** argv) {
 
   RaiseOpenFileLimit();
   std::signal(SIGPIPE, SIG_IGN);
-  const Endpoint endpoint = {FLAGS_host, static_cast<int>(FLAGS_port), FLAGS_unixsocket,
-                             std::chrono::seconds(FLAGS_timeout)};
+  Endpoint endpoint = {FLAGS_host, static_cast<int>(FLAGS_port), FLAGS_unixsocket,
+                       std::chrono::seconds(FLAGS_timeout)};
+  if (!FLAGS_tls_ca.empty()) {
+    const auto context =
+        io::TlsContext::Load(io::TlsContext::Role::kClient, {.authority_file = FLAGS_tls_ca});
+    if (!context.ok()) throw Failure(std::string(context.status().message()));
+    endpoint.tls = *context;
+  }
   std::vector<Connection> connections;
   for (uint32_t i = 0; i < FLAGS_connections; ++i) connections.emplace_back(endpoint, setup);
   if (probe) connections.emplace_back(endpoint, FLAGS_probe_setup.empty() ? setup : Words{FLAGS_probe_setup});
   const std::string server = connections[0].ServerVersion();
   std::vector<int> sockets;
+  std::vector<io::TlsSession*> sessions;
   for (Connection& connection : connections) {
     if (FLAGS_resp3) connection.SwitchToResp3();
     sockets.push_back(connection.socket());
+    if (endpoint.tls) sessions.push_back(connection.tls());
   }
 
   Driver driver(sockets, {.pipeline = FLAGS_pipeline,
                           .allow_errors = FLAGS_allow_errors,
                           .timeout = endpoint.timeout,
-                          .probe = probe ? &*probe : nullptr});
+                          .probe = probe ? &*probe : nullptr,
+                          .tls = sessions});
   const Results results = Measure(driver, workload, scan);
   const auto report = FLAGS_json ? JsonReport : TextReport;
   fmt::print("{}", report(server, results.load, probe ? &results.probe : nullptr));

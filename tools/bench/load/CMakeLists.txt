@@ -1,1 +1,1 @@
-cairn_layer(cairn_load absl::strings fmt::fmt PkgConfig::hiredis PkgConfig::uring)
+cairn_layer(cairn_load cairn_io absl::strings fmt::fmt PkgConfig::hiredis PkgConfig::uring)

@@ -10,6 +10,13 @@
 #include "tools/bench/load/reply_scanner.h"
 
 namespace cairn::bench {
+namespace {
+
+void Check(const absl::Status& status) {
+  if (!status.ok()) throw Failure("TLS: " + std::string(status.message()));
+}
+
+}  // namespace
 
 Connection::Connection(const Endpoint& endpoint, const std::vector<std::string>& setup)
     : context_(nullptr, redisFree) {
@@ -21,6 +28,10 @@ Connection::Connection(const Endpoint& endpoint, const std::vector<std::string>&
     throw Failure(fmt::format("cannot connect to {}: {}",
                               tcp ? fmt::format("{}:{}", endpoint.host, endpoint.port) : endpoint.unix_socket,
                               context_ ? context_->errstr : "out of memory"));
+  }
+  if (endpoint.tls) {
+    tls_ = std::make_unique<io::BlockingTls>(socket(), *endpoint.tls, endpoint.host);
+    Check(tls_->Handshake());
   }
   for (const std::string& text : setup) {
     for (const Words& command : SplitCommands(text)) {
@@ -44,34 +55,44 @@ std::string Connection::ServerVersion() {
 }
 
 void Connection::SwitchToResp3() {
-  int written = 0;
-  redisAppendCommand(context_.get(), "HELLO 3");
-  while (written == 0) {
-    if (redisBufferWrite(context_.get(), &written) != REDIS_OK) throw Failure(context_->errstr);
-  }
+  Send({"HELLO", "3"});
   ReplyScanner scanner;
   std::optional<Reply> hello;
-  while (!hello) {
-    char chunk[1024];
-    const ssize_t size = recv(socket(), chunk, sizeof chunk, 0);
-    if (size <= 0) throw Failure("HELLO 3 got no reply");
-    scanner.Scan({chunk, static_cast<size_t>(size)}, [&](Reply reply) { hello = reply; });
-  }
+  while (!hello) scanner.Scan(Receive(), [&](Reply reply) { hello = reply; });
   if (hello->errors != 0) throw Failure("HELLO 3 failed: " + scanner.last_error());
 }
 
 int Connection::socket() const { return context_->fd; }
 
-Connection::Answer Connection::Call(const Words& command) {
-  std::vector<const char*> words;
-  std::vector<size_t> sizes;
-  for (const std::string& word : command) {
-    words.push_back(word.data());
-    sizes.push_back(word.size());
+void Connection::Send(const Words& command) {
+  std::string bytes = fmt::format("*{}\r\n", command.size());
+  for (const std::string& word : command) bytes += fmt::format("${}\r\n{}\r\n", word.size(), word);
+  if (tls_) return Check(tls_->Send(bytes));
+  if (send(socket(), bytes.data(), bytes.size(), MSG_NOSIGNAL) != static_cast<ssize_t>(bytes.size()))
+    throw Failure("cannot send " + command[0]);
+}
+
+std::string Connection::Receive() {
+  if (tls_) {
+    const absl::StatusOr<std::string_view> bytes = tls_->Receive();
+    Check(bytes.status());
+    return std::string(*bytes);
   }
-  void* const raw =
-      redisCommandArgv(context_.get(), static_cast<int>(words.size()), words.data(), sizes.data());
-  if (raw == nullptr) throw Failure(fmt::format("{} got no reply: {}", command[0], context_->errstr));
+  std::string bytes(16 << 10, '\0');
+  const ssize_t size = recv(socket(), bytes.data(), bytes.size(), 0);
+  if (size <= 0) throw Failure("a set-up command got no reply");
+  return bytes.erase(size);
+}
+
+Connection::Answer Connection::Call(const Words& command) {
+  Send(command);
+  void* raw = nullptr;
+  while (raw == nullptr) {
+    const std::string bytes = Receive();
+    redisReaderFeed(context_->reader, bytes.data(), bytes.size());
+    if (redisGetReplyFromReader(context_.get(), &raw) != REDIS_OK)
+      throw Failure(fmt::format("{} got a bad reply: {}", command[0], context_->errstr));
+  }
   const std::unique_ptr<redisReply, void (*)(void*)> reply(static_cast<redisReply*>(raw), freeReplyObject);
   return {.is_error = reply->type == REDIS_REPLY_ERROR,
           .text = reply->str != nullptr ? std::string(reply->str, reply->len) : ""};

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "io/blocking_tls.h"
 #include "tools/bench/load/request_template.h"
 
 struct redisContext;
@@ -19,6 +20,7 @@ struct Endpoint {
   int port = 0;
   std::string unix_socket;  // Wins over host and port.
   std::chrono::seconds timeout{};
+  std::shared_ptr<const io::TlsContext> tls;  // Null for none.
 };
 
 class Connection {
@@ -33,6 +35,8 @@ class Connection {
   void SwitchToResp3();
 
   int socket() const;
+  // Null without TLS.
+  io::TlsSession* tls() const { return tls_ ? &tls_->session() : nullptr; }
 
  private:
   struct Answer {
@@ -41,8 +45,11 @@ class Connection {
   };
 
   Answer Call(const Words& command);
+  void Send(const Words& command);
+  std::string Receive();
 
   std::unique_ptr<redisContext, void (*)(redisContext*)> context_;
+  std::unique_ptr<io::BlockingTls> tls_;
 };
 
 }  // namespace cairn::bench

@@ -43,7 +43,7 @@ void Driver::Run(Workload& workload, Limit limit, Results& results) {
     Session& session = sessions_[received->socket];
     Tally& tally = IsProbe(received->socket) ? results.probe : results.load;
     const bool was_waiting = !session.batch_answered();  // A push may reach a finished connection.
-    session.ReadReplies(received->bytes, now, tally);
+    session.ReadReplies(Decrypted(*received), now, tally);
     if (tally.errors != 0 && !options_.allow_errors) throw Failure("the server replied: " + tally.last_error);
     if (was_waiting && session.batch_answered() && !SendBatch(received->socket, workload, now)) --busy;
   }
@@ -74,8 +74,24 @@ bool Driver::SendBatch(uint32_t socket, Workload& workload, Clock::time_point no
     batch = sessions_[socket].WriteBatch(workload, requests, now);
   }
   if (batch.empty()) return false;
-  ring_.Send(socket, batch);
+  ring_.Send(socket, Encrypted(socket, batch));
   return true;
+}
+
+std::string_view Driver::Encrypted(uint32_t socket, std::string_view batch) {
+  if (options_.tls.empty()) return batch;
+  io::TlsSession& session = *options_.tls[socket];
+  session.outgoing().Truncate(0);
+  if (!session.Write(batch)) throw Failure("a TLS session failed");
+  return session.outgoing().view();
+}
+
+std::string_view Driver::Decrypted(const Ring::Received& received) {
+  if (options_.tls.empty()) return received.bytes;
+  decrypted_.Truncate(0);
+  const absl::Status status = options_.tls[received.socket]->Read(received.bytes, decrypted_);
+  if (!status.ok()) throw Failure("TLS: " + std::string(status.message()));
+  return decrypted_.view();
 }
 
 }  // namespace cairn::bench

@@ -7,6 +7,7 @@
 #include <limits>
 #include <vector>
 
+#include "io/tls.h"
 #include "tools/bench/load/ring.h"
 #include "tools/bench/load/session.h"
 #include "tools/bench/load/workload.h"
@@ -25,6 +26,8 @@ struct DriverOptions {
   Clock::duration timeout{};  // The longest silence from all connections.
   // If set, the last socket sends this unpipelined for as long as the others run, and counts apart.
   Workload* probe = nullptr;
+  // None, or an established session for each socket.
+  std::vector<io::TlsSession*> tls;
 };
 
 struct Results {
@@ -49,8 +52,14 @@ class Driver {
   // False when the connection has nothing left to send.
   bool SendBatch(uint32_t socket, Workload& workload, Clock::time_point now);
 
+  // Without TLS both return what they are given. The first lasts until its replies, the second until the
+  // next.
+  std::string_view Encrypted(uint32_t socket, std::string_view batch);
+  std::string_view Decrypted(const Ring::Received& received);
+
   DriverOptions options_;
   std::vector<Session> sessions_;
+  io::ByteBuffer decrypted_;
   Ring ring_;
   uint64_t requests_left_ = 0;
 };

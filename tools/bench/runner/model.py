@@ -53,6 +53,7 @@ class Setup:
     maxmemory: int = 0
     policy: str = "noeviction"
     memory_limit: int = 0  # For the process and its page cache together.
+    tls: bool = False  # Whether the load generator speaks it.
     commands: tuple[str, ...] = ()
     preload: tuple[Load, ...] = ()
 

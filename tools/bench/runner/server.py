@@ -56,6 +56,13 @@ def _free_port():
         return listener.getsockname()[1]
 
 
+def _make_certificate(folder):
+    certificate, key = folder / "server.crt", folder / "server.key"
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -subj /CN=bench".split()
+    subprocess.run([*request, "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    return certificate, key
+
+
 class Server:
     def __init__(self, name, setup, environment, folder, prefix):
         self.environment = environment
@@ -66,6 +73,12 @@ class Server:
         self._process = None
         flags = {"bind": "127.0.0.1", "port": self.port, "dir": self.directory}
         flags |= _flags(name, setup, environment)
+        self.load_flags = {"port": self.port}
+        if setup.tls:
+            certificate, key = _make_certificate(folder)
+            self.load_flags = {"port": _free_port(), "tls_ca": certificate}
+            flags |= {"tls-port": self.load_flags["port"], "tls-cert-file": certificate, "tls-key-file": key,
+                      "tls-auth-clients": "no"}
         words = [word for flag, value in flags.items() for word in (f"--{flag}", value)]
         self._command = prefix + system.pinned(environment.server_core, [program(name, environment), *words])
 

@@ -212,4 +212,12 @@ def tenants(scale):
     ))
 
 
-SUITES = {suite.__name__: suite for suite in (core, families, memory, engine, tenants)}
+def tls(scale):
+    keys = scaled(1_000_000, scale)
+    setup = Setup(tls=True, preload=(fill(SET, keys),))
+    return Suite(tuple(
+        compare(f"{name} over TLS, pipeline 32", Case(setup, Throughput(Load(command, keys))), at_least(1.5))
+        for name, command in (("GET", GET), ("SET", SET))))
+
+
+SUITES = {suite.__name__: suite for suite in (core, families, memory, engine, tenants, tls)}
