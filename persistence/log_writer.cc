@@ -218,11 +218,11 @@ void LogWriter::WritePiece(io::Loop* loop) {
   }
   written_bytes_ += write.size;
   loop->WriteDurably(*write.segment->file, write.offset, {pending.buffer.data(), write.size},
-                     [this, &pending](const absl::StatusOr<size_t>& result) {
+                     [this, &pending, began = uses_.clock.Steady()](const absl::StatusOr<size_t>& result) {
                        const std::lock_guard lock(mutex_);
                        if (!result.ok()) return Fail(result.status());
                        pending.done = true;
-                       ++syncs_;
+                       CountSync(began);
                        RetireWrites(/*durably=*/true);
                      });
 }
@@ -270,12 +270,26 @@ void LogWriter::SyncIfDue(bool now) {
         if (!status.ok() || !failure_.ok()) return Fail(status);
         syncing_ = false;
         unsynced_bytes_ -= bytes;
-        ++syncs_;
+        CountSync(last_sync_);
         durable_.store(group);
         SyncIfDue();
         uses_.listener.OnLogProgress();
       });
   unsynced_files_.clear();
+}
+
+void LogWriter::CountSync(io::Duration began) {
+  const io::Duration time = uses_.clock.Steady() - began;
+  size_t bucket = 0;
+  while (bucket + 1 < SyncTimes::kBuckets && time > SyncTimes::MostIn(bucket)) ++bucket;
+  ++sync_times_.counts[bucket];
+  sync_times_.total += time;
+  ++syncs_;
+}
+
+SyncTimes LogWriter::sync_times() const {
+  const std::lock_guard lock(mutex_);
+  return sync_times_;
 }
 
 void LogWriter::KeepSegmentsAtHand() {

@@ -8,6 +8,7 @@
 // a later sync that succeeds would prove nothing.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <deque>
 #include <functional>
@@ -42,6 +43,18 @@ class LogListener {
 
  protected:
   ~LogListener() = default;
+};
+
+// How long syncs and synced writes have taken.
+struct SyncTimes {
+  static constexpr size_t kBuckets = 19;
+  // The last bucket has all that took longer too.
+  static constexpr io::Duration MostIn(size_t bucket) {
+    return std::chrono::microseconds(int64_t{32} << bucket);
+  }
+
+  std::array<uint64_t, kBuckets> counts{};
+  io::Duration total{};
 };
 
 class LogWriter {
@@ -95,6 +108,7 @@ class LogWriter {
   // Of the written bytes, those of values that a checkpoint need not write again.
   uint64_t placed_bytes() const { return placed_bytes_.load(std::memory_order_relaxed); }
   uint64_t syncs() const { return syncs_.load(std::memory_order_relaxed); }
+  SyncTimes sync_times() const;
 
  private:
   struct PendingWrite {
@@ -118,6 +132,7 @@ class LogWriter {
   absl::Status WriteBuffered(const LogTail::Write& write, const char* bytes);
   void RetireWrites(bool durably);
   void SyncIfDue(bool now = false);
+  void CountSync(io::Duration began);
   void KeepSegmentsAtHand();
   void Fail(const absl::Status& status);
 
@@ -149,6 +164,7 @@ class LogWriter {
   GroupNumber sync_wanted_ = 0;
   bool syncing_ = false;
   io::Duration last_sync_{};
+  SyncTimes sync_times_;
 
   alignas(64) std::atomic<GroupNumber> started_ = 0;
   std::atomic<GroupNumber> acknowledged_ = 0;

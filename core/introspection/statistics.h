@@ -1,4 +1,4 @@
-// The workers' counts, added up. Any worker may call it.
+// The workers' counts, added up. Any thread may call it.
 //
 // Only a worker writes its own counters, so a reset notes their sums, to be subtracted from then on.
 #pragma once
@@ -33,6 +33,7 @@ class Statistics final : public Feature {
     uint64_t at_start = 0;
   };
   using LatenciesById = std::map<size_t, LatencyHistogram::Counts>;
+  using NamedCounts = std::map<std::string_view, uint64_t>;  // As INFO names them.
 
   explicit Statistics(Server& server);
 
@@ -43,7 +44,11 @@ class Statistics final : public Feature {
   std::map<std::string, uint64_t> Errors() const;
   void Reset();
 
-  // Transactions that changed something, since the start.
+  // Since the start. A count of calls may step back by those in progress.
+  NamedCounts SumCounts() const;
+  std::vector<CommandTotals> SumCommands() const;
+  LatenciesById SumLatencies() const;
+  // Transactions that changed something.
   uint64_t Changes() const;
   Memory MeasureMemory();
 
@@ -56,12 +61,6 @@ class Statistics final : public Feature {
     uint64_t received_bytes = 0;
     uint64_t sent_bytes = 0;
   };
-  using NamedCounts = std::map<std::string_view, uint64_t>;
-
-  // Since the start.
-  NamedCounts SumCounts() const;
-  std::vector<CommandTotals> SumCommands() const;
-  LatenciesById SumLatencies() const;
 
   Server& server_;
   const uint64_t memory_at_start_;

@@ -1,6 +1,7 @@
 #include "core/product/features.h"
 
 #include "core/introspection/introspection.h"
+#include "core/monitoring/monitoring.h"
 #include "core/pubsub/pubsub.h"
 #include "core/pubsub/tracking.h"
 #include "core/scripting/scripting.h"
@@ -13,6 +14,7 @@ void AddFeatures(Server& server) {
   server.AddFeature<Namespaces>();
   server.AddFeature<Users>();
   AddIntrospection(server);
+  server.AddFeature<Monitoring>();
   server.AddFeature<PubSub>();
   server.AddFeature<Tracking>();
   server.AddFeature<Scripting>();
