@@ -110,7 +110,8 @@ void Worker::RefreshSessions() {
     for (Feature* feature : server_.features()) feature->Refresh(session);
     if (session.closing) {
       server_.clients().Remove(id);
-      Schedule(*connection);
+      // Left for later, its blocked command could still be served.
+      session.blocked ? connection->Close() : Schedule(*connection);
     } else {
       connection->RefuseBlockedIfForbidden();
       session.PublishActivity();
