@@ -15,6 +15,7 @@ add_subdirectory(io)
 add_subdirectory(persistence)
 add_subdirectory(core)
 add_subdirectory(tools)
+add_subdirectory(packaging)
 
 if(CAIRN_TESTS)
   enable_testing()

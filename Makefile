@@ -3,10 +3,14 @@ PACKAGES := g++ cmake ninja-build pkg-config libabsl-dev libfast-float-dev libfm
 	libgmock-dev libgoogle-glog-dev libgtest-dev libhiredis-dev libjemalloc-dev libluajit-5.1-dev liblz4-dev \
 	libmicrohttpd-dev libssl-dev liburing-dev libxxhash-dev lua-cjson-dev openssl python3
 
-.PHONY: build run test bench bench-quick configure clean
+.PHONY: build package run test bench bench-quick configure clean
 
 build: configure
 	cmake --build $(BUILD) --target cairn-server cairn-admin cairn-bench cairn-scaling-bench
+
+package: build
+	@tools/scripts/install-packages dpkg-dev file
+	cd $(BUILD) && cpack
 
 run: build
 	$(BUILD)/cairn-server --dir data $(ARGS)
