@@ -1,7 +1,7 @@
 BUILD ?= build
 PACKAGES := g++ cmake ninja-build pkg-config libabsl-dev libfast-float-dev libfmt-dev libgflags-dev \
-	libgmock-dev libgoogle-glog-dev libgtest-dev libhiredis-dev libjemalloc-dev libluajit-5.1-dev liblz4-dev \
-	libmicrohttpd-dev libssl-dev liburing-dev libxxhash-dev lua-cjson-dev openssl python3
+	libgmock-dev libgoogle-glog-dev libgtest-dev libhiredis-dev libisal-dev libjemalloc-dev libluajit-5.1-dev \
+	liblz4-dev liblzf-dev libmicrohttpd-dev libssl-dev liburing-dev libxxhash-dev lua-cjson-dev openssl python3
 
 .PHONY: build package run test bench bench-quick configure clean
 

@@ -66,12 +66,6 @@ absl::Status Directories::Create(uint64_t store_id) {
     used |= TRY(io::ReadIfPresent(files_, path + std::string(kMemberName))).has_value();
   if (used) return absl::DataLossError("there are Cairn's files but no manifest: is a directory missing?");
   if (store_id == 0) return absl::NotFoundError(fmt::format("{} holds no Cairn store", paths_.front()));
-  // Starting empty here would look as if that data had been lost.
-  for (const std::string& name : TRY(files_.List(paths_.front()))) {
-    if (name != "dump.rdb" && name != "appendonlydir" && name != "appendonly.aof") continue;
-    return absl::FailedPreconditionError(fmt::format(
-        "{}/{} is Redis's data, which Cairn cannot import; use another --dir", paths_.front(), name));
-  }
   return Save({.store_id = store_id});
 }
 

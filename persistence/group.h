@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -38,11 +39,17 @@ class GroupExtents {
 
 // A whole group, read back.
 struct Group {
+  // From a header, whose size it fills in, and each worker's records.
+  static Group Of(GroupHeader header, std::span<const std::string_view> lanes);
+
   GroupHeader header;
   io::ByteBuffer bytes;  // With the header.
   GroupExtents extents;
 
-  // Visits the records in order of version. A kPutValue has the address of its value, if it has
+  bool has_records() const { return bytes.size() > sizeof(GroupHeader); }
+  // Of one that has records: the mark that they end with, or else its own place.
+  LogPoint position() const;
+  // Visits the records in order of version. A value or a whole leaf has its address, if it has
   // one. Returns false at bytes that are no record.
   bool ForEachRecord(const std::function<void(const Record&)>& visit) const;
 };

@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "io/byte_buffer.h"
@@ -24,23 +25,24 @@ struct TrackedValue {
 struct RecordBatch {
   io::ByteBuffer bytes;
   std::vector<TrackedValue> tracked;
+  std::optional<LogPoint> mark;  // If the records end with one.
 };
 
 class alignas(64) Lane {
  public:
-  // Takes the records, whose versions are at most `version` and above the lane's earlier ones.
+  // Takes the records, whose versions are at most `version`.
   // Returns the group that will hold them.
   GroupNumber Publish(RecordBatch& staged, Version version) {
     const std::lock_guard lock(lock_);
-    if (!staged.tracked.empty()) [[unlikely]]
-      TakeTracked(staged);
+    if (!staged.tracked.empty() || staged.mark) [[unlikely]]
+      TakeNotes(staged);
     if (staged.bytes.size() > kKeptBytes && published_.bytes.empty()) [[unlikely]] {
       published_.bytes.swap(staged.bytes);
     } else {
       published_.bytes.Commit(io::Copy(published_.bytes.Reserve(staged.bytes.size()), staged.bytes.view()));
     }
     staged.bytes.Clear(kKeptBytes);
-    version_ = version;
+    version_ = std::max(version_, version);
     size_.store(published_.bytes.size(), std::memory_order_relaxed);
     return open_group_;
   }
@@ -54,7 +56,8 @@ class alignas(64) Lane {
  private:
   friend class LogWriter;
 
-  void TakeTracked(RecordBatch& staged) {
+  void TakeNotes(RecordBatch& staged) {
+    if (staged.mark) published_.mark = std::exchange(staged.mark, std::nullopt);
     for (TrackedValue& value : staged.tracked) {
       value.offset += published_.bytes.size();
       published_.tracked.push_back(value);

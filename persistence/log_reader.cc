@@ -94,6 +94,10 @@ absl::Status LogReader::Complete(const Segment& segment) {
   Group group = *std::move(partial_);
   partial_.reset();
   const LogPoint& point = group.header.point;
+  if (std::exchange(takes_any_start_, false)) {
+    start_ = point.group - 1;
+    end_ = {start_, group.header.previous_run};
+  }
   if (point.group > end_.group + 1) {
     if (despite_) CrossGaps(beyond_gap_.emplace_back(std::move(group)).header.durable);
     return absl::OkStatus();

@@ -22,6 +22,12 @@ class LogReader {
   LogReader(io::FileSystem& files, std::vector<SegmentPtr> segments, LogPoint start,
             GroupNumber known_durable, DamageReport despite = nullptr);
 
+  // Begins with the first group that starts in the segments, whichever that is.
+  LogReader(io::FileSystem& files, std::vector<SegmentPtr> segments)
+      : LogReader(files, std::move(segments), {}, 0) {
+    takes_any_start_ = true;
+  }
+
   // Nothing at the end of the log; kDataLoss, saying where, if durable groups are lost.
   absl::StatusOr<std::optional<Group>> Next();
 
@@ -45,7 +51,8 @@ class LogReader {
 
   io::FileSystem& files_;
   const std::vector<SegmentPtr> segments_;
-  const GroupNumber start_;
+  GroupNumber start_;
+  bool takes_any_start_ = false;
   const DamageReport despite_;
 
   size_t segment_index_ = 0;

@@ -49,13 +49,14 @@ LogWriter::~LogWriter() {
   }
 }
 
-absl::Status LogWriter::Start(const LogPoint& end, uint64_t run, const std::vector<SegmentPtr>& empty,
-                              uint64_t first_block) {
+absl::Status LogWriter::Start(const LogPoint& end, const LogPoint& position, uint64_t run,
+                              const std::vector<SegmentPtr>& empty, uint64_t first_block) {
   {
     const std::lock_guard lock(mutex_);
     for (const SegmentPtr& segment : empty) tail_.AddSegment(segment);
     tail_.StartAt(first_block);
     last_ = end;
+    position_ = position;
     last_.version += kVersionsSkippedAtStart;
     run_ = run;
     started_ = acknowledged_ = durable_ = end.group;
@@ -114,7 +115,12 @@ LogWriter::Cut LogWriter::CutAt(Version version) {
   last_.version = std::max(last_.version, version);
   Seal();
   sync_wanted_ = last_.group;
-  return {.point = last_, .first_log = tail_.segment_number()};
+  return {last_, tail_.segment_number(), position_};
+}
+
+LogWriter::Cut LogWriter::end() const {
+  const std::lock_guard lock(mutex_);
+  return {last_, tail_.segment_number(), position_};
 }
 
 void LogWriter::RequestSync(GroupNumber group) {
@@ -159,10 +165,16 @@ void LogWriter::Seal() {
     lane.lock_.unlock();
   }
   last_has_records_ = !batches.empty();
+  if (last_has_records_) {
+    const std::optional<LogPoint> mark = std::exchange(batches.back().mark, std::nullopt);
+    if (!mark) last_.version = std::max(last_.version, position_.version + 1);
+    position_ = mark.value_or(last_);
+  }
   const GroupHeader header{.point = last_,
                            .unix_millis = uses_.clock.UnixMillis(),
                            .previous_run = previous_run,
                            .durable = durable()};
+  if (recent_.wanted()) recent_.Add(header, batches);
   const uint64_t size = sealed_.emplace_back(header, std::move(batches)).size();
   average_group_bytes_ = (7 * average_group_bytes_ + size) / 8;
 }

@@ -20,6 +20,7 @@
 #include "io/loop.h"
 #include "persistence/lane.h"
 #include "persistence/log_tail.h"
+#include "persistence/recent_groups.h"
 #include "persistence/segment_set.h"
 
 namespace cairn::persistence {
@@ -70,6 +71,7 @@ class LogWriter {
   struct Cut {
     LogPoint point;
     uint64_t first_log = 0;
+    LogPoint position;
   };
 
   // The segment in use and those that are kept ready after it.
@@ -80,8 +82,8 @@ class LogWriter {
 
   // Begins a run after `end`, with a durable group that raises the version. The segments are empty, the
   // first from `first_block` on. Blocks.
-  absl::Status Start(const LogPoint& end, uint64_t run, const std::vector<SegmentPtr>& empty,
-                     uint64_t first_block);
+  absl::Status Start(const LogPoint& end, const LogPoint& position, uint64_t run,
+                     const std::vector<SegmentPtr>& empty, uint64_t first_block);
   // Writes and syncs all that was published. Blocks, and needs every loop's writes to be complete.
   absl::Status Flush();
 
@@ -104,6 +106,11 @@ class LogWriter {
   GroupNumber durable() const { return durable_.load(std::memory_order_acquire); }
   bool has_writes_in_flight() const;
   LogPoint last_point() const;
+  // The last group sealed, the segment in use, and the data's position. That names the last change by the
+  // group in which some server first logged it, so stores with equal positions hold equal data. Its version
+  // rises with every group that changes anything.
+  Cut end() const;
+  RecentGroups& recent() { return recent_; }
   uint64_t written_bytes() const { return written_bytes_.load(std::memory_order_relaxed); }
   // Of the written bytes, those of values that a checkpoint need not write again.
   uint64_t placed_bytes() const { return placed_bytes_.load(std::memory_order_relaxed); }
@@ -144,11 +151,13 @@ class LogWriter {
   SyncPolicy wanted_policy_;
   absl::Status failure_;
   LogPoint last_;  // The last group sealed.
+  LogPoint position_;
   uint64_t run_ = 0;
   bool last_has_records_ = false;
   GroupNumber last_at_tick_ = 0;
   uint64_t average_group_bytes_ = 0;
 
+  RecentGroups recent_;
   LogTail tail_;
   std::deque<SealedGroup> sealed_;
   std::deque<PendingWrite> writes_;

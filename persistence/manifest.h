@@ -19,6 +19,10 @@ struct LogPoint {
   GroupNumber group = 0;
   uint64_t run = 0;
   Version version = 0;  // No change up to here has a later one.
+
+  static LogPoint OfMark(const Record& mark) { return {mark.count, mark.position, mark.version}; }
+  Record AsMark() const { return {.op = Op::kMark, .version = version, .position = run, .count = group}; }
+  bool operator==(const LogPoint&) const = default;
 };
 
 struct Checkpoint {
@@ -31,7 +35,7 @@ struct Checkpoint {
   int64_t unix_millis = 0;
   uint64_t first_log = 0;       // No later group starts before this segment. 0 until there is a log.
   std::vector<Address> chunks;  // Its records, in order.
-  std::vector<Use> uses;        // Every segment that it refers to.
+  std::vector<Use> uses;        // Every segment that it refers to, and the older log that is kept.
 };
 
 struct Manifest {

@@ -35,8 +35,12 @@ enum class Op : uint8_t {
   kPutStored,      // The key becomes the blob at `address`, which holds `count` bytes of data.
   kPutTree,        // The key becomes a large collection with no leaves yet.
   kAddLeaf,        // Its tree number `type` gains a last leaf; `value` is the leaf's summary.
+  kAddWholeLeaf,   // The same, with the summary in `name` and the leaf itself in `value`.
+  kFloorVersions,  // No key of the keyspace shows a version below `count`.
+  kAdoptKeyspace,  // The keyspace takes the contents of keyspace `position`, which is left empty.
+  kMark,           // The data is now that of group `count` of run `position`, in another server's log.
 };
-inline constexpr size_t kOpCount = static_cast<size_t>(Op::kAddLeaf) + 1;
+inline constexpr size_t kOpCount = static_cast<size_t>(Op::kMark) + 1;
 
 struct Record {
   Op op = Op::kDelete;
@@ -53,7 +57,9 @@ struct Record {
 
   bool operator==(const Record&) const = default;
   // Whether records of other keys must be ordered against this one.
-  bool spans_keys() const { return op >= Op::kRename && op <= Op::kSwapKeyspaces; }
+  bool spans_keys() const {
+    return (op >= Op::kRename && op <= Op::kSwapKeyspaces) || op >= Op::kFloorVersions;
+  }
 };
 
 namespace record_format {
@@ -86,6 +92,10 @@ constexpr unsigned FieldsOf(Op op) {
       kType | kDeadline | kCount | kAddress,  // kPutStored
       kType | kDeadline,                      // kPutTree
       kType | kAddress | kValue,              // kAddLeaf
+      kType | kName | kValue,                 // kAddWholeLeaf
+      kCount,                                 // kFloorVersions
+      kPosition,                              // kAdoptKeyspace
+      kPosition | kCount,                     // kMark
   };
   return kFields[static_cast<size_t>(op)];
 }

@@ -56,7 +56,8 @@ absl::Status SegmentSet::Load(const DamageReport& despite) {
     }
     const SegmentPtr segment = TRY(opened);
     segment->live_bytes = live_bytes;
-    segment->settled = name.kind != SegmentKind::kLog || name.number < checkpoint.first_log;
+    segment->settled =
+        live_bytes > 0 && (name.kind != SegmentKind::kLog || name.number < checkpoint.first_log);
     Add(segment);
     next_number_[static_cast<size_t>(name.kind)] = name.number + 1;
   }

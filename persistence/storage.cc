@@ -61,7 +61,7 @@ LogReader Storage::ReadLog(DamageReport despite) const {
           directories_->manifest().known_durable, std::move(despite)};
 }
 
-absl::Status Storage::StartLog(const LogReader& finished) {
+absl::Status Storage::StartLog(const LogReader& finished, const LogPoint& position) {
   uint64_t last_used = finished.end_segment();
   for (const Checkpoint::Use& use : opened_checkpoint_.uses) {
     if (use.segment.kind == SegmentKind::kLog) last_used = std::max(last_used, use.segment.number);
@@ -99,7 +99,7 @@ absl::Status Storage::StartLog(const LogReader& finished) {
     TRY(SaveManifest(manifest));
   }
   TRY(segments_.Tidy(/*keep=*/0));
-  return log_.Start(finished.end(), Derive(environment_.seed, Purpose::kRun), empty, first_block);
+  return log_.Start(finished.end(), position, Derive(environment_.seed, Purpose::kRun), empty, first_block);
 }
 
 absl::Status Storage::Close() {
@@ -118,6 +118,15 @@ BlobRead Storage::StartRead(Address address) const {
     if (std::optional<BlobRead> read = pages_.Unwritten(address)) return *std::move(read);
   }
   return {std::move(segment), address};
+}
+
+absl::StatusOr<io::ByteBuffer> Storage::ReadBlob(Address address) const {
+  BlobRead read = StartRead(address);
+  const size_t length = TRY(read.ReadAndFinish());
+  io::ByteBuffer bytes;
+  bytes.Commit(bytes.Reserve(length) + length);
+  TRY(read.CopyTo(bytes.data()));
+  return bytes;
 }
 
 CheckpointDraft Storage::BeginCheckpoint(Version version) {
@@ -151,16 +160,21 @@ absl::Status Storage::SaveCheckpoint(const CheckpointDraft& draft) {
                          .unix_millis = draft.unix_millis,
                          .first_log = draft.cut.first_log,
                          .chunks = draft.chunks};
+  uint64_t live_bytes = 0;
+  for (const auto& [id, bytes] : draft.live_bytes) live_bytes += bytes;
+  const uint64_t first_kept = retention_.FirstToKeep(manifest.checkpoint, live_bytes, segments_.LogFrom(0));
   for (const SegmentPtr& segment : segments_.All()) {
     const auto live = draft.live_bytes.find(segment->id);
     segment->live_bytes = live == draft.live_bytes.end() ? 0 : live->second;
-    if (segment->live_bytes > 0) manifest.checkpoint.uses.push_back({segment->name, segment->live_bytes});
+    const bool is_history = segment->name.kind == SegmentKind::kLog && segment->name.number >= first_kept &&
+                            segment->name.number < draft.cut.first_log;
+    if (segment->live_bytes > 0 || is_history)
+      manifest.checkpoint.uses.push_back({segment->name, segment->live_bytes});
   }
   TRY(SaveManifest(manifest));
 
   segments_.Retire([&](Segment& segment) {
-    const uint64_t first_open =
-        segment.name.kind == SegmentKind::kLog ? draft.cut.first_log : draft.first_pages;
+    const uint64_t first_open = segment.name.kind == SegmentKind::kLog ? first_kept : draft.first_pages;
     segment.settled = segment.name.kind == SegmentKind::kIndex || segment.name.number < first_open;
     return !segment.settled || segment.live_bytes > 0;
   });

@@ -13,6 +13,7 @@
 #include "persistence/blob_writer.h"
 #include "persistence/directories.h"
 #include "persistence/log_reader.h"
+#include "persistence/log_retention.h"
 #include "persistence/log_writer.h"
 #include "persistence/segment_set.h"
 
@@ -59,10 +60,10 @@ class Storage {
   // The checkpoint that Open() found, and a reader of the log after it.
   const Checkpoint& opened_checkpoint() const { return opened_checkpoint_; }
   LogReader ReadLog(DamageReport despite = nullptr) const;
-  // The latest one's chunks. On the blob thread.
-  const std::vector<Address>& checkpoint_chunks() const { return directories_->manifest().checkpoint.chunks; }
+  // On the blob thread.
+  const Checkpoint& latest_checkpoint() const { return directories_->manifest().checkpoint; }
   // Syncs what the reader read and begins a new run after it. Blocks.
-  absl::Status StartLog(const LogReader& finished);
+  absl::Status StartLog(const LogReader& finished, const LogPoint& position);
   // Syncs everything and leaves the mark of a clean stop. Blocks.
   absl::Status Close();
 
@@ -70,10 +71,13 @@ class Storage {
   BlobWriter& pages() { return pages_; }
   BlobWriter& index() { return index_; }
   SegmentSet& segments() { return segments_; }
+  LogRetention& retention() { return retention_; }
   io::Executor& blob_thread() { return *blob_thread_; }
 
   // The address must be one that the store's state or its checkpoint holds.
   BlobRead StartRead(Address address) const;
+  // The same, on this thread.
+  absl::StatusOr<io::ByteBuffer> ReadBlob(Address address) const;
 
   // Call with no transaction in progress, and with `version` above every one given out.
   CheckpointDraft BeginCheckpoint(Version version);
@@ -102,6 +106,7 @@ class Storage {
   const std::unique_ptr<Directories> directories_;
   const Checkpoint opened_checkpoint_;
   SegmentSet segments_;
+  LogRetention retention_{opened_checkpoint_};
   std::unique_ptr<io::Executor> segment_thread_;
   std::unique_ptr<io::Executor> sync_thread_;
   std::unique_ptr<io::Executor> blob_thread_;

@@ -45,11 +45,16 @@ inline constexpr CommandFlags kNameOnly = 1
 inline constexpr CommandFlags kOnlyDeletes = 1 << 18;  // Can never pass a quota, so it needs no undo log.
 inline constexpr CommandFlags kNotQueued = 1 << 19;    // Runs at once inside MULTI.
 inline constexpr CommandFlags kWhileSubscribed = 1 << 20;
-inline constexpr CommandFlags kRunsCommands = 1 << 21;  // EXEC and scripts.
+inline constexpr CommandFlags kRunsCommands = 1 << 21;    // EXEC and scripts.
+inline constexpr CommandFlags kChangesAnyKey = 1 << 22;   // Needs the right to write to every key.
+inline constexpr CommandFlags kChangesCatalog = 1 << 23;  // A replica takes that from its primary.
 // Takes further locks itself, so that it is wide only inside EXEC.
 inline constexpr CommandFlags kLocksAsItGoes = 1 << 26;
 // Redis has it from a module, and so spells its name in capitals.
 inline constexpr CommandFlags kFromModule = 1 << 27;
+
+// What most of an operator's commands have.
+inline constexpr CommandFlags kOperator = kAdmin | kNoScript | kLoading | kStale;
 }  // namespace command_flag
 
 // ACL categories that neither a command's flags nor its family imply.

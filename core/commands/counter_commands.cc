@@ -162,7 +162,7 @@ Status AddWithinBounds(std::string_view name, typename Kind::Number step, const 
 
   const bool changes_deadline =
       options.expiry.given() && !(options.only_first_deadline && key.deadline() != kNever);
-  if (changes_deadline && deadline <= store.now()) {
+  if (changes_deadline && store.IsDue(deadline)) {
     DeleteAndNotify(key);
     return {};
   }

@@ -68,7 +68,7 @@ bool DeadlineCondition::Take(Args& args) {
 
 bool ChangeDeadline(Key& key, Deadline deadline) {
   if (deadline == kNever && key.deadline() == kNever) return false;
-  if (deadline <= key.transaction().now()) {
+  if (key.transaction().IsDue(deadline)) {
     DeleteAndNotify(key);
   } else {
     key.SetDeadline(deadline);

@@ -8,7 +8,7 @@
 #include "core/commands/scan_options.h"
 #include "core/types/glob.h"
 #include "core/types/hash.h"
-#include "core/types/hash_scan.h"
+#include "core/types/ordered_scan.h"
 
 namespace cairn {
 namespace {

@@ -99,7 +99,7 @@ struct FieldExpiry {
 class DeadlineChange {
  public:
   DeadlineChange(Hash& hash, Deadline deadline)
-      : hash_(hash), deadline_(deadline), deletes_(deadline <= hash.key().transaction().now()) {}
+      : hash_(hash), deadline_(deadline), deletes_(hash.key().transaction().IsDue(deadline)) {}
 
   // `name` is the command's own copy of the field's name.
   int64_t Apply(std::string_view name, const Item& field) {
@@ -228,7 +228,7 @@ Status SetAndExpire(Args args, Transaction& store, Reply& reply) {
   }
 
   const Deadline deadline = expiry.deadline.value_or(kNever);
-  const bool deletes = deadline <= store.now();
+  const bool deletes = store.IsDue(deadline);
   for (size_t i = 0; i < pairs.size(); i += 2) {
     const std::optional<Item> kept = expiry.has_word ? hash.Find(pairs[i]) : std::nullopt;
     hash.Put({pairs[i], pairs[i + 1], kept ? kept->deadline : deletes ? kNever : deadline});

@@ -4,7 +4,7 @@
 #include "absl/strings/match.h"
 #include "core/commands/families.h"
 #include "core/commands/scan_options.h"
-#include "core/store/key.h"
+#include "core/types/ordered_scan.h"
 
 namespace cairn {
 namespace {
@@ -20,12 +20,17 @@ Status ListKeys(Args args, Transaction& store, Reply& reply) {
   const std::string_view pattern = args.Next();
   const Reply::Mark start = reply.mark();
   size_t found = 0;
-  for (ScanPosition position = 0; position < kScanEnd && !reply.overflowed();) {
-    position = store.Scan(position, Table::kMaxBuckets, [&](const Entry& entry) {
-      if (!GlobMatches(pattern, entry.name())) return;
-      reply.Bulk(entry.name());
-      ++found;
-    });
+  const auto visit = [&](const Entry& entry) {
+    if (!GlobMatches(pattern, entry.name())) return true;
+    reply.Bulk(entry.name());
+    ++found;
+    return !reply.overflowed();
+  };
+  const std::string prefix = GlobPrefix(pattern);
+  if (prefix.empty() || !store.WalkInOrder(ByteRange::Prefixed(prefix), Direction::kForward, visit)) {
+    for (ScanPosition position = 0; position < kScanEnd && !reply.overflowed();) {
+      position = store.Scan(position, Table::kMaxBuckets, visit);
+    }
   }
   reply.ArrayAt(start, found);
   return {};
@@ -44,6 +49,15 @@ Status Scan(Args args, Transaction& store, Reply& reply) {
     reply.Bulk(entry.name());
     ++found;
   };
+  // A scan that began in order starts again if the order is gone.
+  const std::string prefix = GlobPrefix(options.pattern.value_or(""));
+  if (position >= kScanEnd || (position == 0 && !prefix.empty())) {
+    if (const std::optional<uint64_t> next = ScanKeysInOrder(store, position, options.count, prefix, visit)) {
+      FinishScanReply(reply, start, *next, found);
+      return {};
+    }
+    position = 0;
+  }
   // A step may find nothing, so steps are bounded too. A small database takes one for each partition.
   for (size_t steps = options.count + 2 * kPartitions;
        steps > 0 && seen < options.count && position < kScanEnd; --steps) {

@@ -92,7 +92,7 @@ void Write(Key& key, std::string_view value, Deadline deadline = kNever) {
 }
 
 void WriteExpiring(Key& key, std::string_view value, Deadline deadline) {
-  if (deadline > key.transaction().now()) {
+  if (!key.transaction().IsDue(deadline)) {
     Write(key, value, deadline);
     key.Notify(EventClass::kGeneric, "expire");
   } else {

@@ -5,22 +5,19 @@
 namespace cairn {
 namespace {
 
-constexpr size_t kChunkBytes = 256 << 10;
-constexpr size_t kUnplacedBytesPerChunk = 1 << 20;
 // The walk waits while the blob thread is this far behind.
 constexpr size_t kMaxHandedBytes = 4 << 20;
 constexpr size_t kMaxUnwrittenBytes = 2 << 20;
-constexpr size_t kBucketsPerStep = 64;
-constexpr unsigned kCutsBeforeStarving = 4;
-constexpr unsigned kCutsBeforeResting = 4096;
-
-size_t WeightOf(const ImageBatch& batch) { return batch.records.size() + batch.unplaced_bytes; }
 
 }  // namespace
 
 Checkpointer::Checkpointer(Store& store, persistence::Storage& storage, const io::Clock& clock,
                            std::function<void()> wake)
-    : store_(store), storage_(storage), clock_(clock), wake_(std::move(wake)), images_(store.workers()) {}
+    : store_(store),
+      storage_(storage),
+      clock_(clock),
+      wake_(std::move(wake)),
+      walk_(store, [this](ImageBatch batch) { Hand(std::move(batch)); }) {}
 
 uint64_t Checkpointer::Request() {
   const uint64_t ticket = begun_ + 1;
@@ -29,6 +26,21 @@ uint64_t Checkpointer::Request() {
   }
   wake_();
   return ticket;
+}
+
+void Checkpointer::Request(std::function<void(const absl::Status&)> done) {
+  const std::lock_guard lock(stats_mutex_);
+  waiters_.emplace(Request(), std::move(done));
+}
+
+void Checkpointer::TellWaiters(const absl::Status& status) {
+  std::unique_lock lock(stats_mutex_);
+  while (!waiters_.empty() && (!status.ok() || waiters_.begin()->first <= completed_)) {
+    const auto waiter = waiters_.extract(waiters_.begin());
+    lock.unlock();
+    waiter.mapped()(status);
+    lock.lock();
+  }
 }
 
 CheckpointStats Checkpointer::stats() const {
@@ -54,8 +66,7 @@ void Checkpointer::Tick(Workplace& place) {
     return;
   }
   if (!place.transaction.locks().TryLockAll(/*starving=*/false)) return;
-  for (const auto& keyspace : std::exchange(to_walk_, {})) keyspace->snapshot().next = kScanEnd;
-  for (WorkerImages& images : images_) images.batch = {};
+  walk_.Abandon();
   place.finish();
   stalled_ = false;
   phase_ = Phase::kCommitting;
@@ -71,6 +82,7 @@ void Checkpointer::Tick(Workplace& place) {
     requested_ = begun_ = completed_.load();
     phase_ = Phase::kIdle;
     stalled_ = true;
+    TellWaiters(absl::ResourceExhaustedError("there is no room for a checkpoint"));
   });
 }
 
@@ -88,15 +100,11 @@ bool Checkpointer::Step(Workplace& place) {
 }
 
 bool Checkpointer::Cut(Workplace& place) {
-  if (!place.transaction.locks().TryLockAll(/*starving=*/++failed_cuts_ > kCutsBeforeStarving)) {
-    return failed_cuts_ % kCutsBeforeResting != 0;
-  }
-  failed_cuts_ = 0;
+  if (bool again = false; !walk_.TryLockAll(place, again)) return again;
   stalled_ = false;
   ++begun_;
-  cut_ = store_.LatestVersion();
-  store_.BeginSnapshot(cut_, *this);
-  draft_ = storage_.BeginCheckpoint(cut_);
+  const Version cut = store_.LatestVersion();
+  draft_ = storage_.BeginCheckpoint(cut);
   cut_group_ = draft_.cut.point.group;
   started_ = clock_.Steady();
   drafted_ = {.unix_millis = draft_.unix_millis,
@@ -105,15 +113,7 @@ bool Checkpointer::Cut(Workplace& place) {
               .dirtied_bytes = PageRef::DirtiedBytes(),
               .appended_page_bytes = storage_.pages().appended_bytes()};
   if (count_changes_) drafted_.changes = count_changes_();
-  const KeyspaceList keyspaces = store_.Keyspaces();
-  for (const LiveKeyspace& live : *keyspaces) {
-    const Usage usage = live.keyspace->usage();
-    if (usage.keys == 0) continue;
-    drafted_.usage += usage;
-    live.keyspace->snapshot().id = live.space->KeyspaceIdOf(live.db);
-    live.keyspace->snapshot().next = 0;
-    to_walk_.push_back(live.keyspace);
-  }
+  drafted_.usage = walk_.Begin(cut, draft_.cut.position);
   phase_ = Phase::kWalking;
   place.finish();
   storage_.log().Commit(*place.loop);
@@ -121,42 +121,22 @@ bool Checkpointer::Cut(Workplace& place) {
 }
 
 bool Checkpointer::Walk(Workplace& place) {
-  if (to_walk_.empty()) {
-    // The walk has passed through every lock, so no worker is still adding to its batch.
-    for (WorkerImages& images : images_) Hand(images.batch);
+  if (walk_.done()) {
+    walk_.Finish();
     phase_ = Phase::kAwaitingLog;
     return true;
   }
   const uint64_t unwritten = storage_.index().unwritten_bytes();
   const bool is_stuck =
       unwritten > 0 && unwritten + storage_.pages().unwritten_bytes() > 8 * kMaxUnwrittenBytes;
-  if (handed_bytes_ > kMaxHandedBytes || is_stuck) return false;
-  Keyspace& keyspace = *to_walk_.back();
-  Keyspace::Snapshot& snapshot = keyspace.snapshot();
-  const ScanPosition from = snapshot.next;
-  if (!place.transaction.locks().TryLock(PartitionAt(from))) return false;
-  const ScanPosition next = keyspace.Visit(from, kBucketsPerStep, [&](const Slot& slot, uint64_t) {
-    if (slot.entry()->version() <= cut_) SaveImage(place.transaction.worker(), snapshot.id, *slot.entry());
-  });
-  snapshot.next.store(next, std::memory_order_relaxed);
-  place.finish();
-  if (next == kScanEnd) to_walk_.pop_back();
-  return true;
+  return handed_bytes_ <= kMaxHandedBytes && !is_stuck && walk_.Step(place);
 }
 
-void Checkpointer::SaveImage(size_t worker, KeyspaceId keyspace, const Entry& entry) {
-  ImageBatch& batch = images_[worker].batch;
-  if (batch.records.empty()) batch.records.Reserve(kChunkBytes + 2 * Entry::kMaxInlineBytes);
-  batch.Add(keyspace, entry);
-  if (batch.records.size() >= kChunkBytes || batch.unplaced_bytes >= kUnplacedBytesPerChunk) Hand(batch);
-}
-
-void Checkpointer::Hand(ImageBatch& batch) {
-  if (batch.records.empty()) return;
-  handed_bytes_ += WeightOf(batch);
-  storage_.blob_thread().Post([this, handed = std::make_shared<ImageBatch>(std::exchange(batch, {}))] {
+void Checkpointer::Hand(ImageBatch batch) {
+  handed_bytes_ += batch.weight();
+  storage_.blob_thread().Post([this, handed = std::make_shared<ImageBatch>(std::move(batch))] {
     Write(*handed);
-    if (handed_bytes_.fetch_sub(WeightOf(*handed)) > kMaxHandedBytes) wake_();
+    if (handed_bytes_.fetch_sub(handed->weight()) > kMaxHandedBytes) wake_();
   });
 }
 
@@ -192,13 +172,14 @@ bool Checkpointer::Commit() {
 
 void Checkpointer::Committed(const absl::Status& status) {
   stalled_ = absl::IsResourceExhausted(status);
-  if (!status.ok()) return;
+  if (!status.ok()) return TellWaiters(status);
   drafted_.completed = completed_ + 1;
   drafted_.appended_page_bytes += drafted_.page_bytes;
   drafted_.duration = clock_.Steady() - started_;
   for (const auto& [segment, bytes] : draft_.live_bytes) drafted_.live_bytes += bytes;
   set_stats(drafted_);
   ++completed_;
+  TellWaiters(status);
   phase_ = Phase::kIdle;
   wake_();
 }

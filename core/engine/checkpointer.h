@@ -1,18 +1,15 @@
-// Writes the exact state at one group, in short steps and with no fork.
-//
-// The cut gives every later change a higher version than any entry has. A walk then saves each entry
-// that is still no newer than the cut, and a change to one that the walk has not reached saves it
-// first. Workers only gather images; the blob thread compresses and writes them.
+// Writes the exact state at one group. Workers only gather images; the blob thread compresses and
+// writes them.
 //
 // Any worker may step it, and any thread may ask for a checkpoint.
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <mutex>
 #include <vector>
 
-#include "core/engine/job.h"
-#include "core/store/image.h"
+#include "core/engine/image_walk.h"
 #include "persistence/storage.h"
 
 namespace cairn {
@@ -34,7 +31,7 @@ struct CheckpointStats {
   Usage usage;
 };
 
-class Checkpointer final : public Job, private ImageSink {
+class Checkpointer final : public Job {
  public:
   // `wake` has a worker step it soon.
   Checkpointer(Store& store, persistence::Storage& storage, const io::Clock& clock,
@@ -42,6 +39,9 @@ class Checkpointer final : public Job, private ImageSink {
 
   // Returns the value that stats().completed has once a checkpoint covers all earlier changes.
   uint64_t Request();
+  // The same, and calls `done` on the blob thread, while that checkpoint is the latest or once it has
+  // been given up.
+  void Request(std::function<void(const absl::Status&)> done);
   bool busy() const { return requested_ > completed_; }
   uint64_t completed() const { return completed_; }
   // Whether the one in progress waits for the log, or for room on the disk.
@@ -57,18 +57,15 @@ class Checkpointer final : public Job, private ImageSink {
 
  private:
   enum class Phase : uint8_t { kIdle, kWalking, kAwaitingLog, kCommitting };
-  struct alignas(64) WorkerImages {
-    ImageBatch batch;
-  };
 
-  void SaveImage(size_t worker, KeyspaceId keyspace, const Entry& entry) override;
-  void Hand(ImageBatch& batch);
+  void Hand(ImageBatch batch);
   bool Cut(Workplace& place);
   bool Walk(Workplace& place);
   bool Commit();
   // On the blob thread.
   void Write(ImageBatch& batch);
   void Committed(const absl::Status& status);
+  void TellWaiters(const absl::Status& status);
 
   Store& store_;
   persistence::Storage& storage_;
@@ -84,11 +81,8 @@ class Checkpointer final : public Job, private ImageSink {
   std::atomic<size_t> handed_bytes_ = 0;
 
   std::mutex step_mutex_;
-  unsigned failed_cuts_ = 0;
-  Version cut_ = 0;
   GroupNumber cut_group_ = 0;
-  std::vector<std::shared_ptr<Keyspace>> to_walk_;
-  std::vector<WorkerImages> images_;
+  ImageWalk walk_;
 
   // The blob thread's, from the cut on.
   persistence::CheckpointDraft draft_;
@@ -97,6 +91,7 @@ class Checkpointer final : public Job, private ImageSink {
 
   mutable std::mutex stats_mutex_;
   CheckpointStats stats_;
+  std::multimap<uint64_t, std::function<void(const absl::Status&)>> waiters_;  // By ticket.
 };
 
 }  // namespace cairn

@@ -66,6 +66,7 @@ void DiskGovernor::Measure() {
 
   const int64_t allowance = free + static_cast<int64_t>(disk.used);
   tight_ = room < allowance / 8;
+  storage_.retention().set_short_of_room(tight_);
   index_too_large_ = kept + changed > allowance / 5 && DataBytes() > allowance / 5;
   const bool caches = settings_.max_disk > 0 && settings_.eviction != EvictionPolicy::kNoEviction;
   const int64_t fixed = (kSlackSegments + persistence::LogWriter::kSegmentsAtHand) * segment;
@@ -76,7 +77,9 @@ void DiskGovernor::Measure() {
   const bool is_due = CheckpointIsDue(last, since, settings_.min_checkpoint_interval_bytes);
   const int64_t worth = room > 0 ? std::max(2 * segment, next_checkpoint / 2) : segment / 2;
   const bool would_free =
-      tight_ && static_cast<int64_t>(since.log_bytes + since.page_bytes) + deleted >= worth;
+      tight_ && static_cast<int64_t>(since.log_bytes + since.page_bytes + storage_.retention().kept_bytes()) +
+                        deleted >=
+                    worth;
   const bool fits =
       free + static_cast<int64_t>(disk.reserve) >= next_checkpoint + segment || next_checkpoint < segment;
   if ((is_due || would_free) && fits && !checkpointer_.busy() &&

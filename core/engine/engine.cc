@@ -7,6 +7,8 @@
 #include "core/engine/expirer.h"
 #include "core/engine/groomer.h"
 #include "core/engine/memory_governor.h"
+#include "core/engine/memory_snapshots.h"
+#include "core/engine/name_sorter.h"
 #include "core/engine/scrubber.h"
 #include "core/engine/warmer.h"
 #include "io/try.h"
@@ -19,6 +21,11 @@ constexpr size_t kMaxLaneBytes = 4 << 20;
 
 // Recovery goes on over the limit rather than wait for a disk that is full.
 constexpr unsigned kTriesToFit = 1000;
+
+// With no files, versions start from the time, so that one from before a restart hardly comes again.
+// They last for over a century from 2026.
+constexpr int64_t kFirstVersionedMillis = 1'767'225'600'000;
+constexpr int64_t kVersionsPerMilli = 256;
 
 class Reaper final : public Job {
  public:
@@ -36,14 +43,16 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Open(const persistence::Environm
                                                      const EngineOptions& options, EngineListener& listener) {
   std::unique_ptr<Engine> engine(new Engine(environment, options, listener));
   Engine& self = *engine;
-  if (!options.directories.empty()) {
+  const auto wake = [&listener] { listener.OnJobReady(); };
+  if (options.directories.empty()) {
+    self.memory_snapshots_ = std::make_shared<MemorySnapshots>(self.store_, environment.clock, wake);
+  } else {
     const persistence::StorageOptions files{.directories = options.directories,
                                             .sync = options.settings.sync,
                                             .min_segment_bytes = options.min_segment_bytes,
                                             .lanes = options.workers};
     self.storage_ = TRY(persistence::Storage::Open(environment, files, self));
     persistence::Storage& storage = *self.storage_;
-    const auto wake = [&listener] { listener.OnJobReady(); };
     self.checkpointer_ = std::make_shared<Checkpointer>(self.store_, storage, environment.clock, wake);
     self.disk_ = std::make_shared<DiskGovernor>(self.store_, storage, *self.checkpointer_);
     self.cleaner_ = std::make_shared<Cleaner>(storage, *self.checkpointer_, *self.disk_, wake);
@@ -71,7 +80,11 @@ Engine::~Engine() {
 }
 
 absl::Status Engine::Recover() {
-  if (!storage_) return absl::OkStatus();
+  if (!storage_) {
+    store_.RaiseClocks(std::max<int64_t>(clock().UnixMillis() - kFirstVersionedMillis, 0) *
+                       kVersionsPerMilli);
+    return absl::OkStatus();
+  }
   const Recovered recovered =
       TRY(cairn::Recover(store_, *storage_, environment_, recovery_,
                          [this](Transaction& transaction) { FitInMemory(transaction); }));
@@ -102,7 +115,13 @@ void Engine::Configure(const EngineSettings& settings) {
   if (!storage_) return;
   storage_->log().SetPolicy(settings.sync);
   disk_->Configure(settings);
+  storage_->retention().set_seconds(settings.log_retention_seconds);
   scrubber_->set_interval(std::chrono::seconds(settings.scrub_interval_seconds));
+}
+
+std::shared_ptr<Snapshot> Engine::TakeSnapshot(Snapshot::OnReady on_ready) {
+  return storage_ ? TakeCheckpointSnapshot(*checkpointer_, *storage_, std::move(on_ready))
+                  : memory_snapshots_->Take(std::move(on_ready));
 }
 
 std::unique_ptr<Transaction> Engine::MakeTransaction(size_t worker) {
@@ -115,9 +134,9 @@ std::unique_ptr<Transaction> Engine::MakeTransaction(size_t worker) {
 std::vector<std::shared_ptr<Job>> Engine::MakeJobs(size_t worker) {
   std::vector<std::shared_ptr<Job>> jobs = {std::make_shared<Expirer>(store_),
                                             std::make_shared<Reaper>(store_), memory_};
-  if (storage_) jobs.push_back(checkpointer_);
+  jobs.push_back(storage_ ? std::shared_ptr<Job>(checkpointer_) : memory_snapshots_);
   if (worker != 0) return jobs;
-  jobs.push_back(groomer_);
+  jobs.insert(jobs.end(), {std::make_shared<NameSorter>(), groomer_});
   if (!storage_) return jobs;
   const auto warmer = std::make_shared<Warmer>(*memory_, *storage_, [this] { listener_.OnJobReady(); });
   jobs.insert(jobs.end(), {disk_, cleaner_, scrubber_, warmer});

@@ -15,6 +15,7 @@
 #include "core/engine/job.h"
 #include "core/engine/recovery.h"
 #include "core/engine/settings.h"
+#include "core/engine/snapshot.h"
 #include "core/store/store.h"
 #include "persistence/storage.h"
 
@@ -24,6 +25,7 @@ class Cleaner;
 class DiskGovernor;
 class Groomer;
 class MemoryGovernor;
+class MemorySnapshots;
 class Scrubber;
 
 struct EngineOptions {
@@ -80,6 +82,11 @@ class Engine final : private persistence::LogListener {
 
   void Configure(const EngineSettings& settings);
 
+  std::shared_ptr<Snapshot> TakeSnapshot(Snapshot::OnReady on_ready);
+  std::unique_ptr<io::Executor> StartThread(const std::string& name) const {
+    return environment_.start_executor(name);
+  }
+
   // A worker's transaction, and the jobs that it steps, most urgent first.
   std::unique_ptr<Transaction> MakeTransaction(size_t worker);
   std::vector<std::shared_ptr<Job>> MakeJobs(size_t worker);
@@ -109,6 +116,7 @@ class Engine final : private persistence::LogListener {
   std::shared_ptr<Groomer> groomer_;
   std::shared_ptr<Cleaner> cleaner_;
   std::shared_ptr<Scrubber> scrubber_;
+  std::shared_ptr<MemorySnapshots> memory_snapshots_;
   RecoveryProgress recovery_;
 };
 

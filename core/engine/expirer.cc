@@ -46,7 +46,7 @@ uint64_t Expired(Transaction& transaction) {
 }  // namespace
 
 void Expirer::Tick(Workplace& place) {
-  if (!due_.empty()) return;
+  if (!due_.empty() || store_.is_replica()) return;
   const DueTick now = store_.context().TickOf(place.transaction.now());
   const KeyspaceList keyspaces = store_.Keyspaces();
   for (const LiveKeyspace& live : *keyspaces) {
@@ -70,7 +70,8 @@ bool Expirer::Step(Workplace& place) {
   bool goes_on = true;
   for (size_t tables = 0; goes_on && tables < kKeysPerStep && Expired(transaction) - before < kKeysPerStep;
        ++tables) {
-    goes_on = share.sweep < end && transaction.locks().TryLock(PartitionAt(share.sweep)) && live.current();
+    goes_on = share.sweep < end && transaction.locks().TryLock(PartitionAt(share.sweep)) && live.current() &&
+              !store_.is_replica();
     if (goes_on) share.sweep = Sweep(transaction, *live.space, live.db, share.sweep);
     place.finish();
   }
@@ -101,8 +102,8 @@ bool Expirer::Reclaim(Workplace& place, Namespace& space) {
          place.finish()) {
       const size_t owner = store.context().WorkerOf(PartitionAt(at));
       Keyspace* const keyspace = transaction.locks().TryLock(PartitionAt(at)) ? space.keyspace(db) : nullptr;
-      const bool may_be_due =
-          keyspace != nullptr && (keyspace->share(owner).earliest <= now || keyspace->share(owner).sweeping);
+      const bool may_be_due = keyspace != nullptr && !store.is_replica() &&
+                              (keyspace->share(owner).earliest <= now || keyspace->share(owner).sweeping);
       at = may_be_due ? Sweep(transaction, space, db, at)
                       : PartitionStart(store.context().FirstPartitionOf(owner + 1));
     }

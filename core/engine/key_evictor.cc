@@ -127,7 +127,7 @@ void KeyEvictor::Evict(Workplace& place, const KeyId& victim) {
   if (const std::shared_ptr<Namespace> space = store_.FindNamespace(victim.keyspace / kDatabases)) {
     transaction.Select(*space, victim.keyspace % kDatabases);
     Key key = transaction.Locate(victim.keyspace, {victim.name, victim.hash});
-    if ((!IsVolatile(policy_) || key.deadline() != kNever) && key.Delete()) {
+    if (!store_.is_replica() && (!IsVolatile(policy_) || key.deadline() != kNever) && key.Delete()) {
       transaction.stats().evicted_keys.Add();
       key.Notify(EventClass::kEvicted, "evicted");
     }

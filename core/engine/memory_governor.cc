@@ -89,7 +89,8 @@ MemoryGovernor::Room MemoryGovernor::MakeRoom(Workplace& place) {
 MemoryGovernor::Room MemoryGovernor::Relieve(Workplace& place) {
   if (store_.graveyard().Step()) return Room::kEnough;
   // Recovery may not delete anything, and has no log to say so in.
-  const bool evicts = settings_.eviction != EvictionPolicy::kNoEviction && place.loop != nullptr;
+  const bool evicts =
+      settings_.eviction != EvictionPolicy::kNoEviction && place.loop != nullptr && !store_.is_replica();
   if (spiller_ && (!evicts || settings_.max_disk > 0)) {
     // If there has been room since, values that can be moved may be what filled it.
     const bool had_room = std::exchange(gauges_[place.transaction.worker()].had_room, false);
@@ -124,7 +125,7 @@ void MemoryGovernor::Tick(Workplace& place) {
 
 bool MemoryGovernor::Step(Workplace& place) {
   const bool over = IsOver(place.transaction.worker());
-  const bool over_disk = disk_ != nullptr && disk_->cache_is_too_large();
+  const bool over_disk = disk_ != nullptr && disk_->cache_is_too_large() && !store_.is_replica();
   if (!over && !over_disk) return false;
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) return false;

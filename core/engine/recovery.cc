@@ -47,6 +47,7 @@ class Replayer {
   absl::Status Replay();
 
   Transaction& transaction() { return threads_.front().transaction; }
+  const std::optional<persistence::LogPoint>& checkpoint_position() const { return checkpoint_position_; }
   uint64_t chunk_bytes() const { return chunk_bytes_; }
 
  private:
@@ -76,6 +77,7 @@ class Replayer {
   std::vector<Part> parts_;
   size_t batch_bytes_ = 0;
   std::atomic<uint64_t> chunk_bytes_ = 0;
+  std::optional<persistence::LogPoint> checkpoint_position_;  // One chunk has it.
 };
 
 Replayer::Replayer(Store& store, persistence::Storage& storage, const persistence::Environment& environment,
@@ -146,7 +148,9 @@ absl::Status Replayer::DecodeShare(size_t index, bool for_one_thread) {
     }
     persistence::RecordReader reader(part.group.bytes.view());
     while (reader.Next()) {
-      if (reader.record().op == Op::kAddLeaf) continue;
+      if (reader.record().op == Op::kMark)
+        checkpoint_position_ = persistence::LogPoint::OfMark(reader.record());
+      if (reader.record().op == Op::kAddLeaf || reader.record().op == Op::kMark) continue;
       HashedRecord* const added = add(reader.record());
       if (reader.record().op == Op::kPutTree)
         added->leaves = std::make_unique<persistence::RecordReader>(reader);
@@ -157,12 +161,9 @@ absl::Status Replayer::DecodeShare(size_t index, bool for_one_thread) {
 }
 
 absl::Status Replayer::ReadChunk(Part& part) {
-  persistence::BlobRead read = storage_.StartRead(part.chunk);
-  const size_t length = TRY(read.ReadAndFinish());
-  char* const bytes = part.group.bytes.Reserve(length);
-  part.group.bytes.Commit(bytes + length);
-  chunk_bytes_ += length;
-  return read.CopyTo(bytes);
+  part.group.bytes = TRY(storage_.ReadBlob(part.chunk));
+  chunk_bytes_ += part.group.bytes.size();
+  return absl::OkStatus();
 }
 
 absl::Status Replayer::ApplyOne(Transaction& transaction, const HashedRecord& change) {
@@ -242,6 +243,7 @@ absl::StatusOr<Recovered> ReplayAll(Store& store, persistence::Storage& storage,
   TRY(replay());
   recovered.checkpoint.record_bytes = replayer.chunk_bytes();
   recovered.checkpoint.usage = store.usage();
+  recovered.position = replayer.checkpoint_position().value_or(checkpoint.point);
 
   for (persistence::LogPoint last = checkpoint.point;;) {
     std::optional<Group> group = TRY(log.Next());
@@ -251,6 +253,7 @@ absl::StatusOr<Recovered> ReplayAll(Store& store, persistence::Storage& storage,
       replayer.NoteLostGroups(last.version);
     }
     last = group->header.point;
+    if (group->has_records()) recovered.position = group->position();
     const size_t bytes = group->bytes.size();
     recovered.log_bytes += bytes;
     replayer.Add({.group = *std::move(group)}, bytes);
@@ -281,7 +284,7 @@ absl::StatusOr<Recovered> Recover(Store& store, persistence::Storage& storage,
   persistence::LogReader log = storage.ReadLog();
   const Recovered recovered =
       TRY(ReplayAll(store, storage, environment, log, progress, between_batches, nullptr));
-  TRY(storage.StartLog(log));
+  TRY(storage.StartLog(log, recovered.position));
   store.RaiseClocks(storage.log().last_point().version);
   return recovered;
 }

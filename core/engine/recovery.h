@@ -21,6 +21,7 @@ struct RecoveryProgress {
 struct Recovered {
   CheckpointStats checkpoint;
   uint64_t log_bytes = 0;  // Of the groups after it.
+  persistence::LogPoint position;
 };
 
 // For reading a store in order to save it.

@@ -55,7 +55,7 @@ void Scrubber::EndRound() {
 }
 
 void Scrubber::CheckSomeChunks() {
-  const std::vector<Address>& chunks = storage_.checkpoint_chunks();
+  const std::vector<Address>& chunks = storage_.latest_checkpoint().chunks;
   for (int64_t left = kBytesPerTick; left > 0 && next_chunk_ < chunks.size(); ++next_chunk_) {
     left -= static_cast<int64_t>(chunks[next_chunk_].size());
     const absl::Status status = storage_.StartRead(chunks[next_chunk_]).ReadAndFinish().status();

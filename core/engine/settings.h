@@ -28,6 +28,8 @@ struct EngineSettings {
   EvictionPolicy eviction = EvictionPolicy::kNoEviction;
   // The log may always grow by this much before a checkpoint.
   uint64_t min_checkpoint_interval_bytes = 128 << 20;
+  // How long the log is kept after a checkpoint has made it unneeded.
+  int64_t log_retention_seconds = 0;
   // How often everything on disk is read back and checked. 0 is never.
   int64_t scrub_interval_seconds = 24 * 3600;
 };

@@ -208,8 +208,6 @@ Status Unblock(Args args, Session& session, Reply& reply) {
   return {};
 }
 
-constexpr CommandFlags kOperator = kAdmin | kNoScript | kLoading | kStale;
-
 constexpr Command kCommands[] = {
     {.name = "client|info",
      .arity = 2,

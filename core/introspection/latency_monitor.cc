@@ -130,8 +130,6 @@ Status Histogram(Args args, Session& session, Reply& reply) {
   return {};
 }
 
-constexpr CommandFlags kOperator = kAdmin | kNoScript | kLoading | kStale;
-
 constexpr Command kCommands[] = {
     {.name = "latency|latest",
      .arity = 2,

@@ -45,8 +45,6 @@ Status UnpauseClients(Args, Session& session, Reply& reply) {
   return {};
 }
 
-constexpr CommandFlags kOperator = kAdmin | kNoScript | kLoading | kStale;
-
 constexpr Command kCommands[] = {
     {.name = "client|pause",
      .arity = -3,

@@ -56,23 +56,23 @@ Status Reset(Args, Session& session, Reply& reply) {
   return {};
 }
 
-constexpr CommandFlags kOperator = kAdmin | kLoading | kStale;
+constexpr CommandFlags kAlsoInScripts = kAdmin | kLoading | kStale;
 
 constexpr Command kCommands[] = {
     {.name = "slowlog|get",
      .arity = -2,
-     .flags = kOperator,
+     .flags = kAlsoInScripts,
      .run = Handler::InNamespace(Get),
      .syntax = "[count]",
      .summary = "Gives the latest slow commands: 10, or with -1 all."},
     {.name = "slowlog|len",
      .arity = 2,
-     .flags = kOperator,
+     .flags = kAlsoInScripts,
      .run = Handler::InNamespace(Length),
      .summary = "Counts the slow log's entries."},
     {.name = "slowlog|reset",
      .arity = 2,
-     .flags = kOperator,
+     .flags = kAlsoInScripts,
      .run = Handler::InNamespace(Reset),
      .summary = "Empties the slow log."},
 };

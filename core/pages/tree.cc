@@ -231,6 +231,13 @@ size_t Tree::LowerBound(const SortKey& target, Pager& pager) {
   return before + Open(path.end(), pager).LowerBound(order_, target);
 }
 
+size_t Tree::CountUpTo(const SortKey& target, Direction rounding) {
+  TreePath path(root_);
+  path.DescendTo(target);
+  const bool takes_leaf = rounding == Direction::kForward && target > path.LowerBound();
+  return path.ItemsBefore() + (takes_leaf ? path.end().count : 0);
+}
+
 bool Tree::Put(const Item& item, Pager& pager, OldItem on_old) {
   DCHECK(order_ != Order::kPosition);
   const SortKey target = SortKeyOf(order_, item);

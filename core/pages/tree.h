@@ -97,6 +97,8 @@ class Tree {
   // Under the other orders.
   std::optional<Item> Find(const SortKey& target, Pager& pager);
   size_t LowerBound(const SortKey& target, Pager& pager);
+  // LowerBound(), rounded in that direction to the edge of a leaf, so that nothing is read.
+  size_t CountUpTo(const SortKey& target, Direction rounding);
   // Returns whether the item is new.
   bool Put(const Item& item, Pager& pager, OldItem on_old);
   bool Erase(const SortKey& target, Pager& pager, OldItem on_old);

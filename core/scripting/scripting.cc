@@ -14,6 +14,10 @@ std::string CatalogName(const Namespace& space, std::string_view library) {
   return fmt::format("{}:{}", space.id(), library);
 }
 
+std::pair<NamespaceId, std::string> SplitCatalogName(const std::string& name) {
+  return {std::stoul(name), name.substr(name.find(':') + 1)};
+}
+
 Error TooMuchSource(size_t limit) {
   return Error::Format("OOM scripts may use {} MB of memory", limit >> 20);
 }
@@ -31,15 +35,33 @@ Scripting::Scripting(Server& server) {
 }
 
 absl::Status Scripting::Load(Transaction& transaction) {
-  for (const auto& [name, source] : TRY(Catalog(transaction, kKind).ReadAll())) {
-    const NamespaceId space = std::stoul(name);
-    const Result<std::string> loaded =
-        MutableLibrariesOf(space).Load(source, /*replace=*/false, /*clock=*/nullptr);
-    if (!loaded.ok())
-      return absl::DataLossError(fmt::format("cannot load the library {}: {}", name, loaded.error().text()));
-    Recount(space);
+  return FollowCatalog(transaction, TRY(Catalog::Everything(transaction)));
+}
+
+// The old ones all go first, because a function may have moved from one to another.
+absl::Status Scripting::FollowCatalog(Transaction&, std::span<const CatalogChange> changes) {
+  for (const bool loads : {false, true}) {
+    for (const CatalogChange& change : changes) {
+      if (change.kind != kKind) continue;
+      const NamespaceId space = SplitCatalogName(change.name).first;
+      Libraries& libraries = MutableLibrariesOf(space);
+      if (!loads) {
+        libraries.Delete(SplitCatalogName(change.name).second);
+      } else if (change.definition) {
+        const Result<std::string> loaded =
+            libraries.Load(*change.definition, /*replace=*/false, /*clock=*/nullptr);
+        if (!loaded.ok())
+          return absl::DataLossError(
+              fmt::format("cannot load the library {}: {}", change.name, loaded.error().text()));
+      }
+      Recount(space);
+    }
   }
   return absl::OkStatus();
+}
+
+bool Scripting::IsLibraryOf(NamespaceId space, std::string_view catalog_key) {
+  return catalog_key.starts_with(fmt::format("{}:{}:", kKind, space));
 }
 
 void Scripting::ForgetNamespace(Transaction& transaction, const Namespace& space) {
@@ -86,6 +108,30 @@ Result<std::string> Scripting::LoadLibrary(Session& session, std::string_view so
   Catalog(session.store(), kKind).Put(CatalogName(*session.space(), name), source);
   Recount(session.space()->id());
   return name;
+}
+
+Status Scripting::RestoreLibraries(Session& session, std::span<const std::string> sources, Merge merge) {
+  const Namespace& space = *session.space();
+  const size_t limit = LuaMemoryLimit(session);
+  auto merged = std::make_unique<Libraries>();
+  merged->sandbox().set_limit(limit);
+  const auto load = [&](std::string_view source) -> Status {
+    if (merged->source_bytes() + source.size() > limit) return TooMuchSource(limit);
+    TRY(merged->Load(source, /*replace=*/false, &session.worker().clock()));
+    return {};
+  };
+  for (const std::string& source : sources) TRY(load(source));
+  for (const auto& [name, library] : LibrariesOf(space).all()) {
+    if (merge == Merge::kFlush || (merge == Merge::kReplace && merged->all().contains(name))) continue;
+    if (merged->all().contains(name)) return Error::Format("ERR Library {} already exists", name);
+    TRY(load(library.source));
+  }
+  FlushLibraries(session.store(), space);
+  for (const auto& [name, library] : merged->all())
+    Catalog(session.store(), kKind).Put(CatalogName(space, name), library.source);
+  code_[space.id()].libraries = std::move(merged);
+  Recount(space.id());
+  return {};
 }
 
 bool Scripting::DeleteLibrary(Transaction& transaction, const Namespace& space, const std::string& name) {

@@ -41,6 +41,7 @@ class Scripting final : public Feature {
   explicit Scripting(Server& server);
 
   absl::Status Load(Transaction& transaction) override;
+  absl::Status FollowCatalog(Transaction& transaction, std::span<const CatalogChange> changes) override;
   void ForgetNamespace(Transaction& transaction, const Namespace& space) override;
   Status Screen(Session& session, const Request& request) override;
   bool OnlyReads(Session& session, const Request& request) override;
@@ -53,10 +54,14 @@ class Scripting final : public Feature {
   Result<const Script*> AddScript(Session& session, std::string_view source, bool pinned);
   void FlushScripts(const Namespace& space);
   Result<std::string> LoadLibrary(Session& session, std::string_view source, bool replace);
+  enum class Merge : uint8_t { kAppend, kReplace, kFlush };
+  // Loads all of them or none.
+  Status RestoreLibraries(Session& session, std::span<const std::string> sources, Merge merge);
   bool DeleteLibrary(Transaction& transaction, const Namespace& space, const std::string& name);
   void FlushLibraries(Transaction& transaction, const Namespace& space);
 
   // Without it.
+  static bool IsLibraryOf(NamespaceId space, std::string_view catalog_key);
   Counts CountsOf(const Namespace& space) const;
   Guarded<std::optional<LongScript>>& long_script() { return long_script_; }
   // The long script, if the session may know of it.

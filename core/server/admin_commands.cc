@@ -169,8 +169,6 @@ Status LastSave(Args, Session& session, Reply& reply) {
   return {};
 }
 
-constexpr CommandFlags kOperator = kAdmin | kNoScript | kLoading | kStale;
-
 constexpr Command kCommands[] = {
     {.name = "config|get",
      .arity = -3,

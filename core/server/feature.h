@@ -12,7 +12,7 @@
 #include "absl/status/status.h"
 #include "core/server/config.h"
 #include "core/server/request.h"
-#include "core/store/transaction.h"
+#include "core/store/catalog.h"
 
 namespace cairn {
 
@@ -34,6 +34,16 @@ class Feature {
   virtual void Stop() {}
   // Once, after recovery and before any command. The transaction has the store to itself.
   virtual absl::Status Load(Transaction&) { return absl::OkStatus(); }
+  // On a replica, after its primary has changed these definitions. Every lock is held.
+  virtual absl::Status FollowCatalog(Transaction&, std::span<const CatalogChange>) {
+    return absl::OkStatus();
+  }
+  // Once the workers have stopped, and before the store is closed. The transaction has it to itself.
+  virtual absl::Status Close(Transaction&) { return absl::OkStatus(); }
+  // Ends the feature's own threads, before the engine and the workers' loops go. It may come twice.
+  virtual void StopThreads() {}
+  // The log has acknowledged more. Any thread may call it, with the log's lock held.
+  virtual void OnLogProgress() {}
   // A namespace is being dropped. Every lock is held.
   virtual void ForgetNamespace(Transaction&, const Namespace&) {}
   // After every CONFIG SET.

@@ -1,7 +1,9 @@
-// MULTI, EXEC, DISCARD and WATCH. The dispatcher does the queueing, and locks for all that EXEC will run.
+// MULTI, EXEC, DISCARD, WATCH and IFVERSION. The dispatcher does the queueing, and locks for all that EXEC
+// will run.
+#include "core/commands/database.h"
 #include "core/server/server_commands.h"
 #include "core/server/worker.h"
-#include "core/store/key.h"
+#include "core/types/version.h"
 
 namespace cairn {
 namespace {
@@ -16,6 +18,33 @@ Status Multi(Args, Session& session, Reply& reply) {
   return {};
 }
 
+// By the time that it runs, EXEC has checked it.
+Status IfVersion(Args, Session& session, Reply& reply) {
+  if (!session.In(Mode::kInMulti)) return Error("ERR IFVERSION without MULTI");
+  reply.Ok();
+  return {};
+}
+
+// Each guard is about the database that its place in the transaction has selected.
+Status CheckGuards(Session& session) {
+  Database db = session.db();
+  for (const OwnedRequest& queued : session.queued().requests) {
+    const Request& request = queued.request();
+    if (request.command->name == "select") {
+      if (const Result<Database> selected = ToDatabase(request.argv[1]); selected.ok()) db = *selected;
+    } else if (request.command->run.on_session() == IfVersion) {
+      const int64_t wanted =
+          TRY(ToInt64(request.argv[2], Error("EXECABORT IFVERSION takes a version that is an integer")));
+      const int64_t version = VersionOf(session.store().OpenIn(db, request.argv[1]));
+      if (version != wanted) {
+        return Error::Format("CONFLICT the key {} has version {}, not {}", resp::Quote(request.argv[1]),
+                             version, wanted);
+      }
+    }
+  }
+  return {};
+}
+
 Status Exec(Args, Session& session, Reply& reply) {
   if (!session.In(Mode::kInMulti)) return Error("ERR EXEC without MULTI");
   if (session.queued().spoiled) return Error("EXECABORT Transaction discarded because of previous errors.");
@@ -23,6 +52,7 @@ Status Exec(Args, Session& session, Reply& reply) {
     reply.NullArray();
     return {};
   }
+  TRY(CheckGuards(session));
   const auto is_script = [](const OwnedRequest& queued) {
     return queued.request().command->Has(kRunsCommands);
   };
@@ -95,6 +125,13 @@ constexpr Command kCommands[] = {
      .run = Handler::InNamespace(WatchKeys),
      .syntax = "key [key ...]",
      .summary = "Makes the next EXEC fail if any of these keys changes."},
+    {.name = "ifversion",
+     .arity = 3,
+     .flags = kNoScript | kFast | kNameOnly,
+     .keys = {Keys::At(1, key_flag::kRO)},
+     .run = Handler::InNamespace(IfVersion),
+     .syntax = "key version",
+     .summary = "Inside MULTI: makes EXEC fail with CONFLICT unless the key has this version."},
     {.name = "unwatch",
      .arity = 1,
      .flags = kControl,

@@ -15,13 +15,13 @@ bool Put(Key& key, const Record& record) {
     if (key.entry()->paged()) key.entry()->resident_page()->set_address(record.address);
     return true;
   }
-  const Entry::Form form = record.op == Op::kPutTree ? Entry::Form::kTree : Entry::Form::kPaged;
-  Entry* entry = Entry::Create(key.name(), {type, form, 0, record.deadline});
   if (record.op == Op::kPutTree) {
-    entry->PutTrees(std::make_unique<Trees>(type));
-  } else {
-    entry = Entry::PutCold(entry, record.address, record.count);
+    key.SetEmptyTree(type, record.deadline, (record.type & kExpiringItemsFlag) != 0);
+    return true;
   }
+  Entry* const entry =
+      Entry::PutCold(Entry::Create(key.name(), {type, Entry::Form::kPaged, 0, record.deadline}),
+                     record.address, record.count);
   entry->set_version(record.version);
   entry->set_may_have_expiring_items((record.type & kExpiringItemsFlag) != 0);
   key.transaction().store().NoteColdValue();
@@ -48,10 +48,7 @@ bool ChangeItems(Collection items, const Record& record) {
       if (record.position + record.count > items.size()) return false;
       items.EraseRange(record.position, record.count);
       return true;
-    default: {
-      const std::optional<LeafSummary> leaf = DecodeLeafSummary(record.value);
-      return leaf && items.AppendLeaf(record.type, *leaf, record.address);
-    }
+    default: return items.AppendLeaf(record);
   }
 }
 
@@ -59,10 +56,13 @@ bool ChangeItems(Collection items, const Record& record) {
 
 bool Apply(Transaction& transaction, const Record& record, uint64_t hash) {
   transaction.journal().ForceVersion(record.version);
-  if (record.op == Op::kClearKeyspace || record.op == Op::kSwapKeyspaces) {
-    record.op == Op::kClearKeyspace ? transaction.ClearKeyspace(record.keyspace)
-                                    : transaction.SwapKeyspaces(record.keyspace, record.position);
-    return true;
+  switch (record.op) {
+    case Op::kClearKeyspace: transaction.ClearKeyspace(record.keyspace); return true;
+    case Op::kSwapKeyspaces: transaction.SwapKeyspaces(record.keyspace, record.position); return true;
+    case Op::kAdoptKeyspace: transaction.AdoptKeyspace(record.keyspace, record.position); return true;
+    case Op::kFloorVersions: transaction.FloorVersions(record.keyspace, record.count); return true;
+    case Op::kMark: transaction.Mark(persistence::LogPoint::OfMark(record)); return true;
+    default: break;
   }
   Key key = transaction.Locate(record.keyspace, {record.key, hash});
   if (record.op == Op::kPutValue || record.op == Op::kPutStored || record.op == Op::kPutTree)

@@ -12,22 +12,37 @@ void Catalog::Put(std::string_view name, std::string_view definition) {
 
 void Catalog::Erase(std::string_view name) { transaction_.OpenCatalog(KeyOf(name)).Delete(); }
 
-absl::StatusOr<std::map<std::string, std::string>> Catalog::ReadAll() {
-  transaction_.LockAll();
-  const std::string prefix = KeyOf("");
-  std::map<std::string, std::string> definitions;
-  Keyspace* const keyspace = transaction_.store().NamespaceById(kCatalogNamespace)->keyspace(0);
+std::set<std::string> Catalog::Keys(Transaction& transaction) {
+  transaction.LockAll();
+  std::set<std::string> keys;
+  Keyspace* const keyspace = transaction.store().NamespaceById(kCatalogNamespace)->keyspace(0);
   for (ScanPosition at = 0; keyspace != nullptr && at < kScanEnd;) {
-    at = keyspace->Visit(at, Table::kMaxBuckets, [&](const Slot& slot, uint64_t) {
-      const std::string_view key = slot.entry()->name();
-      if (key.starts_with(prefix)) definitions.emplace(key.substr(prefix.size()), "");
-    });
+    at = keyspace->Visit(at, Table::kMaxBuckets,
+                         [&](const Slot& slot, uint64_t) { keys.emplace(slot.entry()->name()); });
   }
-  try {
-    for (auto& [name, definition] : definitions) definition = transaction_.OpenCatalog(KeyOf(name)).Bytes();
-  } catch (const PageDamage& damage) {
-    return damage.status;
+  return keys;
+}
+
+absl::StatusOr<std::vector<CatalogChange>> Catalog::Read(Transaction& transaction,
+                                                         const std::set<std::string>& keys) try {
+  std::vector<CatalogChange> changes;
+  for (const std::string& name : keys) {
+    const size_t colon = name.find(':');
+    CatalogChange& change =
+        changes.emplace_back(CatalogChange{name.substr(0, colon), name.substr(colon + 1)});
+    if (const Key key = transaction.OpenCatalog(name); key.exists()) change.definition = key.Bytes();
   }
+  return changes;
+} catch (const PageDamage& damage) {
+  return damage.status;
+}
+
+absl::StatusOr<std::map<std::string, std::string>> Catalog::ReadAll() {
+  std::set<std::string> keys = Keys(transaction_);
+  std::erase_if(keys, [prefix = KeyOf("")](const std::string& key) { return !key.starts_with(prefix); });
+  std::map<std::string, std::string> definitions;
+  for (CatalogChange& found : TRY(Read(transaction_, keys)))
+    definitions[found.name] = *std::move(found.definition);
   return definitions;
 }
 

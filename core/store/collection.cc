@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
+#include "core/store/image.h"
 #include "resp/text.h"
 
 namespace cairn {
@@ -99,6 +101,87 @@ void Collection::DeleteIfEmpty() {
   key_.Install(nullptr);
   key_.Stamp();
   key_.DeleteAttachments();
+}
+
+void Collection::AddAll(std::span<Item> items) {
+  if (items.empty() || (!exists() && TryToPack(items))) return;
+  for (const Item& item : items) type_ == Type::kList ? InsertAt(size(), item.value) : void(Put(item));
+}
+
+bool Collection::TryToPack(std::span<Item> items) {
+  const size_t bytes = PackedBuilder(items).size();
+  absl::InlinedVector<std::string_view, 32> names;
+  bool only_integers = type_ == Type::kSet;
+  for (const Item& item : items) {
+    if (!StaysFlat(type_, items.size(), bytes, item)) return false;
+    if (type_ != Type::kList) names.push_back(item.key);
+    only_integers = only_integers && resp::ParseInteger(item.key);
+  }
+  std::sort(names.begin(), names.end());
+  if (std::adjacent_find(names.begin(), names.end()) != names.end()) return false;
+  const auto sort_by = [&](const auto& place_of) {
+    std::sort(items.begin(), items.end(),
+              [&](const Item& a, const Item& b) { return place_of(a) < place_of(b); });
+  };
+  if (only_integers) sort_by([](const Item& item) { return *resp::ParseInteger(item.key); });
+  if (type_ == Type::kSortedSet) sort_by([](const Item& item) { return SortKeyOf(Order::kValue, item); });
+  SetPacked(items, /*marked=*/type_ == Type::kSet && !only_integers);
+  return true;
+}
+
+void Collection::SetPacked(std::span<const Item> items, bool marked) {
+  const PackedBuilder builder(items);
+  absl::InlinedVector<char, Entry::kMaxInlineBytes> bytes(builder.size());
+  builder.Write(bytes.data());
+  if (marked) PackedItems::Mark(bytes.data());
+  key_.SetValue(type_, {bytes.data(), bytes.size()}, key_.deadline());
+}
+
+ItemSpan Collection::SpanInTree(const ByteRange& range) const {
+  return ItemSpan::Of(range, size(), [&](std::string_view name) { return LowerBound({.key = name}); });
+}
+
+void Collection::WalkRange(const ByteRange& range, Direction direction, size_t expected,
+                           absl::FunctionRef<bool(const Item&)> visit) const {
+  const bool forward = direction == Direction::kForward;
+  if (!is_tree()) {
+    absl::InlinedVector<Item, 32> found;
+    ForEach([&](const Item& item) {
+      if (range.Contains(item.key)) found.push_back(item);
+    });
+    std::sort(found.begin(), found.end(),
+              [&](const Item& a, const Item& b) { return forward ? a.key < b.key : b.key < a.key; });
+    std::find_if_not(found.begin(), found.end(), visit);
+    return;
+  }
+  // The far end's leaf is read only if the walk comes to it.
+  const size_t start = forward    ? LowerBound({.key = range.from})
+                       : range.to ? LowerBound({.key = *range.to}) - 1
+                                  : size() - 1;
+  const size_t reach = forward ? (range.to ? tree().CountUpTo({.key = *range.to}, direction) : size())
+                               : tree().CountUpTo({.key = range.from}, direction);
+  if (start >= size() || (forward ? reach <= start : reach > start)) return;
+  size_t left = forward ? reach - start : start + 1 - reach;
+  const auto ahead = static_cast<ptrdiff_t>(std::min(left, expected));
+  for (Tree::Cursor cursor = tree().Seek(start, forward ? ahead : -ahead, pager());
+       range.Contains(cursor.item().key) && visit(cursor.item()) && --left > 0;) {
+    forward ? cursor.Next() : cursor.Previous();
+  }
+}
+
+size_t Collection::EraseRange(const ByteRange& range) {
+  if (is_tree()) {
+    const ItemSpan span = SpanInTree(range);
+    EraseRange(span.first, span.count);
+    return span.count;
+  }
+  std::vector<Item> kept;
+  ForEach([&](const Item& item) {
+    if (!range.Contains(item.key)) kept.push_back(item);
+  });
+  const size_t erased = size() - kept.size();
+  if (erased > 0) kept.empty() ? void(key_.Delete()) : SetPacked(kept, /*marked=*/false);
+  return erased;
 }
 
 void Collection::InsertAt(size_t position, std::string_view value) {
@@ -276,11 +359,24 @@ uint64_t Collection::ScanByHash(uint64_t cursor, size_t count,
   return 0;
 }
 
-bool Collection::AppendLeaf(size_t tree_number, const LeafSummary& leaf, Address address) {
-  if (!is_tree() || tree_number > (trees().by_name ? 1U : 0U)) return false;
-  (tree_number == 0 ? tree() : *trees().by_name).AppendLeaf(leaf, PageRef(address));
-  if (tree_number == 0) key_.Count({.bytes = leaf.bytes});
-  key_.keyspace().NoteDeadline(key_.hashed_name().hash, leaf.earliest);
+bool Collection::AppendLeaf(const Record& record) {
+  const bool is_whole = record.op == Op::kAddWholeLeaf;
+  const std::optional<LeafSummary> leaf = DecodeLeafSummary(is_whole ? record.name : record.value);
+  if (!leaf || !is_tree() || record.type > (trees().by_name ? 1 : 0)) return false;
+  const PageRef page = is_whole ? PageRef::Make(record.value) : PageRef(record.address);
+  if (is_whole) {
+    page.page()->set_address(record.address);
+    BeforeChange();
+  }
+  (record.type == 0 ? tree() : *trees().by_name).AppendLeaf(*leaf, page);
+  if (record.type == 0) key_.Count({.bytes = leaf->bytes});
+  key_.keyspace().NoteDeadline(key_.hashed_name().hash, leaf->earliest);
+  if (is_whole) {
+    key_.AfterChange(record);
+    key_.transaction().journal().Track(page);
+  } else {
+    key_.transaction().store().NoteColdValue();
+  }
   if (IsFollowed(type_) && key_.follower() != nullptr) {
     trees().derived.Clear();
     key_.follower()->OnValue(key_);
@@ -294,8 +390,9 @@ Deadline Collection::earliest_deadline() const {
 }
 
 size_t Collection::EraseExpired(size_t limit) {
-  const Deadline now = key_.transaction().now();
+  const Deadline now = key_.transaction().expiry_now();
   if (earliest_deadline() >= now) return 0;
+  const bool lasts = key_.transaction().BeginIncidentalChange();
   size_t erased = 0;
   if (is_tree()) {
     BeforeChange();
@@ -315,7 +412,7 @@ size_t Collection::EraseExpired(size_t limit) {
       erased += Erase(name) ? 1 : 0;
     }
   }
-  key_.transaction().stats().expired_items.Add(erased);
+  if (lasts) key_.transaction().stats().expired_items.Add(erased);
   if (erased > 0) Notify("hexpired");
   return erased;
 }

@@ -18,6 +18,7 @@
 #include <optional>
 #include <type_traits>
 
+#include "core/pages/byte_range.h"
 #include "core/pages/packed_items.h"
 #include "core/pages/tree.h"
 #include "core/store/key.h"
@@ -56,6 +57,9 @@ class Collection {
     Walk(0, size(), Direction::kForward, visit);
   }
 
+  // Appends to a list, and puts into any other type. It may reorder `items`.
+  void AddAll(std::span<Item> items);
+
   // Lists.
   void InsertAt(size_t position, std::string_view value);
   void ReplaceAt(size_t position, std::string_view value);
@@ -72,13 +76,18 @@ class Collection {
   // Returns the next cursor, which is 0 at the end.
   uint64_t ScanByHash(uint64_t cursor, size_t count, absl::FunctionRef<void(const Item&)> visit) const;
 
-  // Hashes. The earliest deadline is never later than the true one.
+  // Hashes. `visit` is as for Walk(), and gets at most `expected` items unless it passes over some.
+  void WalkRange(const ByteRange& range, Direction direction, size_t expected,
+                 absl::FunctionRef<bool(const Item&)> visit) const;
+  // Returns how many items went. It makes one record, and drops the leaves between its ends unread.
+  size_t EraseRange(const ByteRange& range);
+  // The earliest deadline is never later than the true one.
   Deadline earliest_deadline() const;
   // Erases up to `limit` items whose deadline has passed, and returns how many.
   size_t EraseExpired(size_t limit);
 
-  // For recovery, and not logged. Returns false if the collection has no such tree.
-  bool AppendLeaf(size_t tree_number, const LeafSummary& leaf, Address address);
+  // Applies a record that adds a leaf. Only a whole leaf is logged. Returns false if it does not fit.
+  bool AppendLeaf(const Record& record);
 
   // Tells of an event of this type's class, and then that the key is gone if it is.
   void Notify(std::string_view event) const {
@@ -99,6 +108,10 @@ class Collection {
   // Returns false, having changed nothing, if the result should be a tree.
   bool EditFlat(size_t position, size_t count, const Item* item);
   void BecomeTree();
+  // Makes a missing key flat with all of them at once, unless they do not fit or a name is repeated.
+  bool TryToPack(std::span<Item> items);
+  ItemSpan SpanInTree(const ByteRange& range) const;
+  void SetPacked(std::span<const Item> items, bool marked);
   std::optional<bool> PutFlat(const Item& item);
   bool PutInTree(const Item& item);
   // Accounts for an item that is about to leave a tree, or to be replaced in it.

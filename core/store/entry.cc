@@ -77,6 +77,7 @@ Entry* Entry::Reshape(Entry* entry, const Shape& shape) {
 Entry* Entry::Clone(const Entry& entry, std::string_view name) {
   Entry* const copy = Create(name, entry.shape());
   copy->set_version(entry.version());
+  copy->set_late(entry.is_late());
   copy->set_may_have_expiring_items(entry.may_have_expiring_items());
   std::memcpy(copy->body(), entry.body(), entry.body_size());
   if (entry.paged()) copy->PutPage(entry.SharePage());

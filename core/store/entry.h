@@ -63,7 +63,7 @@ class Entry {
   };
 
   static constexpr size_t kMaxInlineBytes = 511;
-  static constexpr unsigned kVersionBits = 51;
+  static constexpr unsigned kVersionBits = 50;
 
   struct Shape {
     Type type = Type::kString;
@@ -97,9 +97,11 @@ class Entry {
   size_t allocation_size() const;
 
   Version version() const { return header_ >> kVersionShift; }
-  void set_version(Version version) {
-    header_ = (header_ & ((1U << kVersionShift) - 1)) | version << kVersionShift;
-  }
+  void set_version(Version version) { header_ = (header_ & (kLate - 1)) | version << kVersionShift; }
+  // It changed after a snapshot's cut, though its version is no later. That happens where the versions
+  // are another server's, or are put back. Setting the version clears this.
+  bool is_late() const { return (header_ & kLate) != 0; }
+  void set_late(bool late) { header_ = late ? header_ | kLate : header_ & ~kLate; }
 
   bool has_deadline() const { return (header_ & kHasDeadline) != 0; }
   Deadline deadline() const { return has_deadline() ? StoredDeadline() : kNever; }
@@ -150,6 +152,7 @@ class Entry {
   static constexpr unsigned kFormShift = 9;
   static constexpr uint64_t kHasDeadline = 1 << 11;
   static constexpr uint64_t kExpiringItems = 1 << 12;
+  static constexpr uint64_t kLate = 1 << 13;
   static constexpr unsigned kVersionShift = 64 - kVersionBits;
   static constexpr Deadline kLongDeadline = (Deadline{1} << 48) - 1;
 

@@ -27,9 +27,22 @@ void Graveyard::Bury(std::shared_ptr<Keyspace> keyspace) {
   ++size_;
 }
 
+void Graveyard::Bury(std::unique_ptr<NameIndex> names) {
+  if (!names) return;
+  const std::lock_guard lock(mutex_);
+  names_.push_back(std::move(names));
+  ++size_;
+}
+
 bool Graveyard::Step() {
   if (size() == 0) return false;
   std::unique_lock lock(mutex_);
+  if (!names_.empty()) {
+    if (names_.front()->Dismantle()) return true;
+    names_.pop_front();
+    --size_;
+    return true;
+  }
   if (!entries_.empty()) {
     OwnedEntry entry = std::move(entries_.front());
     entries_.pop_front();
@@ -53,6 +66,7 @@ bool Graveyard::Step() {
   std::shared_ptr<Keyspace> keyspace = *unused;
   keyspaces_.erase(unused);
   lock.unlock();
+  Bury(keyspace->SetOrdered(false));
   size_t freed = 0;
   uint64_t keys = 0;
   const auto bury = [&](OwnedEntry entry) {

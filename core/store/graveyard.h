@@ -19,6 +19,8 @@ class Graveyard {
   }
   // It is taken apart once nothing else refers to it.
   void Bury(std::shared_ptr<Keyspace> keyspace);
+  // It may be null.
+  void Bury(std::unique_ptr<NameIndex> names);
 
   // Does well under a millisecond's work, and returns whether there was any.
   bool Step();
@@ -32,6 +34,7 @@ class Graveyard {
 
   std::mutex mutex_;
   std::deque<OwnedEntry> entries_;
+  std::deque<std::unique_ptr<NameIndex>> names_;
   std::deque<std::shared_ptr<Keyspace>> keyspaces_;
   std::atomic<size_t> size_ = 0;
   std::atomic<uint64_t> freed_ = 0;

@@ -26,6 +26,8 @@ struct ImageBatch {
 
   void Add(persistence::KeyspaceId keyspace, const Entry& entry);
 
+  size_t weight() const { return records.size() + unplaced_bytes; }
+
   io::ByteBuffer records;
   std::vector<Address> placed;
   std::vector<Unplaced> unplaced;

@@ -34,6 +34,11 @@ class Journal {
 
   bool replays() const { return forced_; }
 
+  // A client has seen this version, so the transaction's further changes need another.
+  void MoveBeyond(Version version) {
+    if (changed() && version_ == version) ++version_;
+  }
+
   // Marks the partition as changed, and returns the change's version.
   Version Change(Partition& partition) {
     if (!partition.written) {
@@ -52,6 +57,14 @@ class Journal {
   }
   // The last record's value is this page, which gets its address in the log once that is written.
   void Track(const PageRef& page);
+
+  // Ends the records so far with a mark. Some partition has been changed.
+  void Mark(const persistence::LogPoint& position) {
+    if (lane_ == nullptr) return;
+    AppendRecord(staged_.bytes, position.AsMark(), /*same_key=*/false);
+    last_subject_ = {};
+    staged_.mark = position;
+  }
 
   void Publish() {
     GroupNumber group = 0;

@@ -3,6 +3,7 @@
 #include <glog/logging.h>
 
 #include "core/pages/packed_items.h"
+#include "core/store/image.h"
 
 namespace cairn {
 namespace {
@@ -54,6 +55,30 @@ void Key::SetValue(Type type, std::string_view bytes, Deadline deadline) {
   AfterChange(
       {.op = Op::kPutValue, .type = static_cast<uint8_t>(type), .deadline = deadline, .value = bytes});
   if (bytes.size() > Entry::kMaxInlineBytes) transaction_->journal_.Track(entry()->SharePage());
+}
+
+void Key::SetEmptyTree(Type type, Deadline deadline, bool may_have_expiring_items) {
+  BeforeChange();
+  OwnedEntry tree(Entry::Create(name(), {type, Form::kTree, 0, deadline}));
+  tree->PutTrees(std::make_unique<Trees>(type));
+  tree->set_may_have_expiring_items(may_have_expiring_items);
+  Install(std::move(tree));
+  const auto flagged =
+      static_cast<uint8_t>(static_cast<uint8_t>(type) | (may_have_expiring_items ? kExpiringItemsFlag : 0));
+  AfterChange({.op = Op::kPutTree, .type = flagged, .deadline = deadline});
+}
+
+Version Key::ShowVersion() const {
+  if (!exists()) return 0;
+  const Version version = std::max(entry()->version(), keyspace().version_floor());
+  transaction_->journal_.MoveBeyond(version);
+  return version;
+}
+
+void Key::MarkIfLate() const {
+  if (!exists() || !IsAheadOfSnapshot()) return;
+  entry()->set_late(true);
+  keyspace().snapshot().has_late_entries.store(true, std::memory_order_relaxed);
 }
 
 void Key::Patch(size_t size, size_t offset, std::string_view bytes) {
@@ -118,8 +143,8 @@ bool Key::Delete() {
 }
 
 void Key::Expire() {
+  if (transaction_->BeginIncidentalChange()) transaction_->stats_.expired_keys.Add();
   Delete();
-  transaction_->stats_.expired_keys.Add();
   Notify(EventClass::kExpired, "expired");
 }
 

@@ -32,6 +32,9 @@ class Key {
   UsageMark mark() const { return slot()->mark(); }
   void set_mark(UsageMark mark) { slot()->set_mark(mark); }
 
+  // As clients see it: 0 for a missing key. Any later change to the key gives it a higher one.
+  Version ShowVersion() const;
+
   Deadline deadline() const { return exists() ? entry()->deadline() : kNever; }
 
   // A flat value's bytes, read from disk if need be. Empty for a missing key.
@@ -43,6 +46,8 @@ class Key {
 
   // Replaces whatever was there. `bytes` are a string, or a collection's packed items.
   void SetValue(Type type, std::string_view bytes, Deadline deadline);
+  // The same, with a large collection that has no leaves yet.
+  void SetEmptyTree(Type type, Deadline deadline, bool may_have_expiring_items);
   // Makes the string `size` bytes long, filling with zeros, and writes `bytes` at `offset`. A missing
   // key is an empty string.
   void Patch(size_t size, size_t offset, std::string_view bytes);
@@ -62,13 +67,15 @@ class Key {
   }
   // Says that the hash's next event is about this field too.
   void Mention(std::string_view field) const {
-    if ((transaction_->event_mask_ & static_cast<EventMask>(EventClass::kFields)) != 0) [[unlikely]] {
+    if (tells_fields()) [[unlikely]]
       transaction_->NoteField(field);
-    }
+  }
+  bool tells_fields() const {
+    return (transaction_->event_mask_ & static_cast<EventMask>(EventClass::kFields)) != 0;
   }
 
   void ExpireIfDue() {
-    if (exists() && entry()->ExpiredAt(transaction_->now_)) [[unlikely]]
+    if (exists() && entry()->ExpiredAt(transaction_->expiry_now_)) [[unlikely]]
       Expire();
   }
 
@@ -120,6 +127,8 @@ class Key {
   [[gnu::always_inline]] Version Stamp() {
     const Version version = transaction_->journal_.Change(partition());
     exists() ? entry()->set_version(version) : void(partition().last_delete = version);
+    if (version <= transaction_->store_.snapshot_cut()) [[unlikely]]
+      MarkIfLate();
     if (partition().has_interests.load(std::memory_order_relaxed) || space_->lists_all_changes())
         [[unlikely]] {
       transaction_->NoteChange(keyspace_id(), name_);
@@ -127,10 +136,13 @@ class Key {
     return version;
   }
   bool NeedsImage() const {
-    return exists() && entry()->version() <= transaction_->store_.snapshot_cut() &&
-           ScanPositionOf(name_.hash) >= keyspace().snapshot().next.load(std::memory_order_relaxed) &&
-           !transaction_->rolling_back_;
+    return exists() && entry()->version() <= transaction_->store_.snapshot_cut() && IsAheadOfSnapshot() &&
+           !entry()->is_late() && !transaction_->rolling_back_;
   }
+  bool IsAheadOfSnapshot() const {
+    return ScanPositionOf(name_.hash) >= keyspace().snapshot().next.load(std::memory_order_relaxed);
+  }
+  void MarkIfLate() const;
   void SaveImage() const;
   void Count(const Usage& change) const {
     keyspace().Count(transaction_->worker_, change);

@@ -49,6 +49,8 @@ Keyspace::~Keyspace() {
 }
 
 Slot* Keyspace::Insert(uint64_t hash, Slot slot) {
+  if (names_) [[unlikely]]
+    names_->Add(hash, slot.entry()->name());
   Table table = TableFor(hash);
   while (table.header().size == table.header().capacity) [[unlikely]] {
       Rebuild(table, hash);
@@ -58,6 +60,8 @@ Slot* Keyspace::Insert(uint64_t hash, Slot slot) {
 }
 
 void Keyspace::Erase(uint64_t hash, Slot* slot) {
+  if (names_) [[unlikely]]
+    names_->Remove(hash, slot->entry()->name());
   const Table table = TableFor(hash);
   table.Erase(hash, slot);
   if (table.bucket_count() > 4 && table.header().size < table.header().capacity / kShrinkBelowOneIn)
@@ -192,6 +196,18 @@ ScanPosition Keyspace::VisitDue(ScanPosition from, Deadline now, size_t limit, V
   }
   LowerEarliest(PartitionAt(from), table.header().earliest);
   return table.StartOf(count, from);
+}
+
+std::unique_ptr<NameIndex> Keyspace::SetOrdered(bool ordered) {
+  if (ordered == (names_ != nullptr)) return nullptr;
+  unsorted_ = ordered && usage().keys > 0 ? 0 : kScanEnd;
+  return std::exchange(names_, ordered ? std::make_unique<NameIndex>(context_.workers) : nullptr);
+}
+
+void Keyspace::SortSome() {
+  constexpr size_t kBuckets = 16;
+  unsorted_ = Visit(unsorted(), kBuckets,
+                    [&](const Slot& slot, uint64_t hash) { names_->Add(hash, slot.entry()->name()); });
 }
 
 Usage Keyspace::usage() const {

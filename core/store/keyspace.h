@@ -7,9 +7,11 @@
 
 #include <array>
 #include <atomic>
+#include <memory>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "core/store/name_index.h"
 #include "core/store/reclaimer.h"
 #include "core/store/table.h"
 
@@ -71,6 +73,7 @@ class Keyspace {
   struct Snapshot {
     std::atomic<ScanPosition> next = kScanEnd;
     persistence::KeyspaceId id = 0;  // At the cut.
+    std::atomic<bool> has_late_entries = false;
   };
 
   explicit Keyspace(const IndexContext& context);
@@ -117,6 +120,19 @@ class Keyspace {
   Snapshot& snapshot() { return snapshot_; }
   DerivedSlot& derived() { return derived_; }
 
+  // With every partition locked: begins to keep the names in order, or returns those that it gives up.
+  std::unique_ptr<NameIndex> SetOrdered(bool ordered);
+  // The keys from here on may be missing from the order. It needs no lock.
+  ScanPosition unsorted() const { return unsorted_.load(std::memory_order_relaxed); }
+  void SortSome();
+  // Null unless every name is in order.
+  NameIndex* sorted_names() const { return unsorted() == kScanEnd ? names_.get() : nullptr; }
+
+  // No key here shows a lower version, because all of them were swapped in then. It changes only while
+  // every partition is locked.
+  Version version_floor() const { return version_floor_; }
+  void set_version_floor(Version floor) { version_floor_ = floor; }
+
   // For a keyspace that nothing refers to: hands over one table's entries and frees it. Returns
   // whether there are more.
   bool Dismantle(absl::FunctionRef<void(OwnedEntry)> take);
@@ -136,6 +152,9 @@ class Keyspace {
   const IndexContext context_;
   std::vector<Share> shares_;
   Snapshot snapshot_;
+  std::unique_ptr<NameIndex> names_;
+  std::atomic<ScanPosition> unsorted_ = kScanEnd;
+  Version version_floor_ = 0;
   ScanPosition dismantled_ = 0;
   DerivedSlot derived_;
 };

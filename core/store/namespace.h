@@ -36,6 +36,12 @@ inline constexpr std::string_view kUnattachedPrefix{
     "index:",
     9};
 
+// A snapshot is loaded into a twin of each namespace, which no client can reach, and adopted once it is
+// whole.
+inline constexpr NamespaceId kStagingBit = NamespaceId{1} << 26;
+constexpr bool IsStaging(NamespaceId id) { return (id & kStagingBit) != 0; }
+constexpr KeyspaceId TwinOf(KeyspaceId id) { return id ^ kStagingBit * kDatabases; }
+
 // Zero is no limit.
 struct Limits {
   int64_t max_keys = 0;
@@ -85,6 +91,9 @@ class Namespace {
     return sum;
   }
 
+  // Whether its keyspaces keep their names in order. It needs a partition's lock.
+  bool ordered() const { return ordered_; }
+
   Refusals& refusals() { return refusals_; }
 
   // While anyone has asked, a transaction's news lists every changed key, watched or not.
@@ -101,6 +110,7 @@ class Namespace {
   std::array<std::atomic<Keyspace*>, kDatabases> keyspaces_{};
   std::array<std::shared_ptr<Keyspace>, kDatabases> owned_;  // Under the store's mutex.
   std::shared_ptr<Namespace> owned_annex_;                   // The same.
+  bool ordered_ = false;
   Refusals refusals_;
 };
 

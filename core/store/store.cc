@@ -64,6 +64,7 @@ Keyspace& Store::EnsureKeyspace(Namespace& space, Database db) {
   const std::lock_guard lock(mutex_);
   if (!space.owned_[db]) {
     space.owned_[db] = std::make_shared<Keyspace>(context_);
+    space.owned_[db]->SetOrdered(space.ordered_);
     space.keyspaces_[db].store(space.owned_[db].get(), std::memory_order_release);
     keyspaces_.reset();
   }
@@ -73,6 +74,7 @@ Keyspace& Store::EnsureKeyspace(Namespace& space, Database db) {
 std::shared_ptr<Keyspace> Store::ExchangeKeyspace(Namespace& space, Database db,
                                                   std::shared_ptr<Keyspace> replacement) {
   const std::lock_guard lock(mutex_);
+  if (replacement) graveyard_.Bury(replacement->SetOrdered(space.ordered_));
   space.keyspaces_[db].store(replacement.get(), std::memory_order_release);
   keyspaces_.reset();
   return std::exchange(space.owned_[db], std::move(replacement));
@@ -89,6 +91,21 @@ void Store::SetLimits(Namespace& space, const Limits& limits) {
   if (limits.writes_per_second > 0) {
     quota.rate.emplace(workers(), limits.writes_per_second,
                        limits.burst > 0 ? limits.burst : limits.writes_per_second);
+  }
+}
+
+void Store::SetReplica(bool is_replica) {
+  is_replica_.store(is_replica, std::memory_order_relaxed);
+  const std::lock_guard lock(mutex_);
+  for (const auto& [id, space] : namespaces_) {
+    if (!IsAnnex(id) && space->quota() != nullptr) SetLimits(*space, Limits(space->quota()->limits));
+  }
+}
+
+void Store::SetOrdered(Namespace& space, bool ordered) {
+  space.ordered_ = ordered;
+  for (Database db = 0; db < kDatabases; ++db) {
+    if (Keyspace* const keyspace = space.keyspace(db)) graveyard_.Bury(keyspace->SetOrdered(ordered));
   }
 }
 

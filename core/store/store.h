@@ -74,6 +74,8 @@ class Store {
   std::shared_ptr<Keyspace> ExchangeKeyspace(Namespace& space, Database db,
                                              std::shared_ptr<Keyspace> replacement);
   void SetLimits(Namespace& space, const Limits& limits);
+  void SetOrdered(Namespace& space, bool ordered);
+  void SetReplica(bool is_replica);
   // The namespace must be empty. Whoever still holds it can no longer write to it.
   void Forget(Namespace& space);
   // Every later change gets a version above this one.
@@ -85,6 +87,10 @@ class Store {
   // The snapshot's cut stays in place after it ends: then no keyspace asks for an image.
   Version snapshot_cut() const { return snapshot_cut_; }
   ImageSink& image_sink() const { return *image_sink_; }
+
+  // Whether the data is another server's to change. Then nothing expires or is evicted but at its word.
+  // It is certain only while a partition is locked.
+  bool is_replica() const { return is_replica_.load(std::memory_order_relaxed); }
 
   // False as long as every value has always been in memory.
   bool has_cold_values() const { return has_cold_values_.load(std::memory_order_relaxed); }
@@ -112,6 +118,7 @@ class Store {
   Version snapshot_cut_ = 0;
   ImageSink* image_sink_ = nullptr;
   Follower* follower_ = nullptr;
+  std::atomic<bool> is_replica_ = false;
   std::atomic<bool> has_cold_values_ = false;
   std::atomic<bool> memory_is_short_ = false;
 

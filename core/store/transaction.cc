@@ -17,6 +17,7 @@ Transaction::Transaction(Store& store, size_t worker, persistence::Storage* stor
 
 void Transaction::SetTime(Deadline now) {
   now_ = now;
+  expiry_now_ = mirrors_ ? 0 : now;
   now_mark_ = UsageMark::At(now / 1000);
 }
 
@@ -61,8 +62,23 @@ ScanPosition Transaction::Scan(ScanPosition from, size_t buckets, KeyVisitor vis
   Keyspace* const keyspace = space_->keyspace(db_);
   if (keyspace == nullptr) return PartitionStart(PartitionAt(from) + 1);
   return keyspace->Visit(from, buckets, [&](const Slot& slot, uint64_t) {
-    if (!slot.entry()->ExpiredAt(now_)) visit(*slot.entry());
+    if (!slot.entry()->ExpiredAt(expiry_now_)) visit(*slot.entry());
   });
+}
+
+bool Transaction::WalkInOrder(const ByteRange& range, Direction direction,
+                              absl::FunctionRef<bool(const Entry&)> visit) {
+  Require(0);
+  if (!space_->ordered()) return false;
+  LockAll();
+  const Keyspace* const keyspace = space_->keyspace(db_);
+  if (keyspace == nullptr) return true;
+  if (keyspace->sorted_names() == nullptr) return false;
+  keyspace->sorted_names()->Walk(range, direction, [&](std::string_view name) {
+    const Entry& entry = *keyspace->Find(store_.Hash(name))->entry();
+    return entry.ExpiredAt(expiry_now_) || visit(entry);
+  });
+  return true;
 }
 
 Usage Transaction::UsageOf(Database db) {
@@ -120,11 +136,39 @@ void Transaction::SwapKeyspaces(KeyspaceId a, KeyspaceId b) {
   ++layout_;
   note_keys();
   const Record record{.op = Op::kSwapKeyspaces, .keyspace = a, .position = b};
+  const Version version = ChangeKeyspaces(record);
   if (undo_.enabled()) undo_.Reverse(record);
-  ChangeKeyspaces(record);
+  for (const KeyspaceId id : {a, b}) {
+    Keyspace* const keyspace = space.keyspace(id % kDatabases);
+    if (keyspace == nullptr || rolling_back_) continue;
+    if (undo_.enabled())
+      undo_.Reverse({.op = Op::kFloorVersions, .keyspace = id, .count = keyspace->version_floor()});
+    keyspace->set_version_floor(version);
+  }
 }
 
-void Transaction::ChangeKeyspaces(Record record) {
+void Transaction::AdoptKeyspace(KeyspaceId id, KeyspaceId source) {
+  DCHECK(!undo_.enabled());
+  LockAll();
+  NoteKeysOf(id);
+  ReplaceKeyspace(id, store_.ExchangeKeyspace(NamespaceOf(source), source % kDatabases, nullptr));
+  NoteKeysOf(id);
+  ChangeKeyspaces({.op = Op::kAdoptKeyspace, .keyspace = id, .position = source});
+}
+
+void Transaction::FloorVersions(KeyspaceId id, Version floor) {
+  LockAll();
+  store_.EnsureKeyspace(NamespaceOf(id), id % kDatabases).set_version_floor(floor);
+  ChangeKeyspaces({.op = Op::kFloorVersions, .keyspace = id, .count = floor});
+}
+
+void Transaction::Mark(const persistence::LogPoint& position) {
+  Require(0);
+  journal_.Change(store_.partition(0));
+  journal_.Mark(position);
+}
+
+Version Transaction::ChangeKeyspaces(Record record) {
   for (size_t partition = 0; partition < kPartitions; ++partition) {
     record.version = journal_.Change(store_.partition(partition));
   }
@@ -134,6 +178,7 @@ void Transaction::ChangeKeyspaces(Record record) {
   journal_.Log(record, 0);
   news_.changed_keyspaces.push_back(record.keyspace);
   has_news_ = true;
+  return record.version;
 }
 
 // A key that is watched or awaited has changed if it is there now, on one side of the change or the other.
@@ -143,7 +188,7 @@ void Transaction::NoteKeysOf(KeyspaceId id) {
   for (const KeyId& key : store_.interests().KeysIn(id)) {
     const HashedName name{key.name, key.hash};
     const Slot* const slot = keyspace->Find(name);
-    if (slot != nullptr && !slot->entry()->ExpiredAt(now_)) NoteChange(id, name);
+    if (slot != nullptr && !slot->entry()->ExpiredAt(expiry_now_)) NoteChange(id, name);
   }
 }
 
@@ -195,7 +240,26 @@ Status Transaction::AdmitBytes() {
   return {};
 }
 
+bool Transaction::BeginIncidentalChange() {
+  if (!store_.is_replica() || mirrors_) return true;
+  undo_.Enable();
+  tentative_ = true;
+  growing_ = space_;
+  return false;
+}
+
+// The messages that it published stay.
+void Transaction::TakeBackIncidentalChanges() {
+  std::vector<Event> events = std::move(news_.events);
+  RollBack();
+  for (Event& event : events) {
+    if (event.name != "expired" && event.name != "hexpired" && event.name != "del")
+      AddEvent(std::move(event));
+  }
+}
+
 Status Transaction::Admit() {
+  if (std::exchange(tentative_, false)) TakeBackIncidentalChanges();
   Status status = AdmitBytes();
   Quota* const quota = growing_->quota();
   int64_t admitted_keys = 0;

@@ -75,6 +75,13 @@ class Transaction {
   Key OpenCatalog(std::string_view name);
 
   Deadline now() const { return now_; }
+  // What deadlines are held against. It is now(), unless the transaction mirrors another server.
+  Deadline expiry_now() const { return expiry_now_; }
+  // Whether setting this deadline deletes the key or field at once.
+  bool IsDue(Deadline deadline) const { return deadline <= expiry_now_; }
+  // Comes before a change that a command makes on the side, such as an expiry. On a replica such changes
+  // last only until the commit, and then it returns false.
+  bool BeginIncidentalChange();
   Database db() const { return db_; }
   bool in_script() const { return in_script_; }
   std::mt19937_64& random() { return random_; }
@@ -86,6 +93,9 @@ class Transaction {
   using KeyVisitor = absl::FunctionRef<void(const Entry&)>;
   // Visits the database's live keys from `from`, in about `buckets` buckets. Returns where to go on.
   ScanPosition Scan(ScanPosition from, size_t buckets, KeyVisitor visit);
+  // Visits the live keys of a range in order, while `visit` returns true. Returns false, having visited
+  // none, unless the database's names are in order.
+  bool WalkInOrder(const ByteRange& range, Direction direction, absl::FunctionRef<bool(const Entry&)> visit);
   Usage UsageOf(Database db);
   void LockAll();
   // Both take the annex along.
@@ -111,6 +121,12 @@ class Transaction {
     db_ = db;
   }
   void SetTime(Deadline now);
+  // While it makes the changes that another server made, nothing is due and a replica may be changed.
+  bool mirrors() const { return mirrors_; }
+  void set_mirrors(bool mirrors) {
+    mirrors_ = mirrors;
+    SetTime(now_);
+  }
   // Spares hashing this name again, until the next call. Its bytes must not change meanwhile.
   void Expect(const HashedName& name) { expected_ = name; }
   HashedName Hash(std::string_view name) const {
@@ -127,6 +143,15 @@ class Transaction {
   Key Locate(KeyspaceId keyspace, const HashedName& name);
   void ClearKeyspace(KeyspaceId id);
   void SwapKeyspaces(KeyspaceId a, KeyspaceId b);
+  // As Store::Forget(). Its id may then be another namespace's.
+  void Forget(Namespace& space) {
+    store_.Forget(space);
+    other_space_.reset();
+  }
+  void AdoptKeyspace(KeyspaceId id, KeyspaceId source);
+  void FloorVersions(KeyspaceId id, Version floor);
+  // Says that the data has reached this position in another server's log.
+  void Mark(const persistence::LogPoint& position);
   void ReplaceKeyspace(KeyspaceId id, std::shared_ptr<Keyspace> replacement);
 
   std::optional<BlockRequest>& block_request() { return block_request_; }
@@ -175,17 +200,19 @@ class Transaction {
   }
   void LockUndeclared(size_t partition);
   Namespace& NamespaceOf(KeyspaceId id);
-  void ChangeKeyspaces(Record record);
+  Version ChangeKeyspaces(Record record);
   void NoteKeysOf(KeyspaceId id);
   void NoteChange(KeyspaceId keyspace, const HashedName& name);
   void NoteEvent(EventClass kind, std::string_view event, KeyspaceId keyspace, const HashedName& name);
   void NoteField(std::string_view field);
   void NoteGrowth(Namespace& space, const Usage& change) {
+    if (mirrors_) return;  // The room that is left is counted again once the store is its own master.
     growing_ = &space;
     growth_ += IsAnnex(space.id()) ? Usage{.bytes = change.bytes} : change;
   }
   Status Admit();
   void RollBack();
+  void TakeBackIncidentalChanges();
   void EndSequel(bool committed);
 
   Store& store_;
@@ -199,6 +226,7 @@ class Transaction {
   EventMask event_mask_ = 0;
   UsageMark now_mark_;
   Deadline now_ = 0;
+  Deadline expiry_now_ = 0;
   HashedName expected_;
   std::unique_ptr<Sequel> sequel_;
   // Grows whenever slots move, which tells open keys to find theirs again.
@@ -209,6 +237,8 @@ class Transaction {
   Usage growth_;
   int64_t admitted_bytes_ = 0;
   bool over_bytes_ = false;
+  bool mirrors_ = false;
+  bool tentative_ = false;  // Its changes are incidental ones on a replica.
   Refusal refusal_ = Refusal::kKeys;
   std::string doom_;
   bool rolling_back_ = false;  // The states that it passes through must not reach a checkpoint.

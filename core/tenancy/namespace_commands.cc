@@ -24,7 +24,8 @@ Result<int64_t> ReadLimit(Args& args, std::string_view option, bool has_unit = f
 }
 
 // Options that are not given keep their values.
-Result<Limits> ReadLimits(Args args, Limits limits) {
+Result<Tenant> ReadSettings(Args args, Tenant tenant) {
+  Limits& limits = tenant.limits;
   bool has_burst = false;
   while (!args.empty()) {
     if (args.Take("MAXKEYS", 1)) {
@@ -36,6 +37,8 @@ Result<Limits> ReadLimits(Args args, Limits limits) {
     } else if (args.Take("BURST", 1)) {
       limits.burst = TRY(ReadLimit(args, "BURST"));
       has_burst = limits.burst > 0;
+    } else if (const bool ordered = args.Take("ORDERED"); ordered || args.Take("UNORDERED")) {
+      tenant.ordered = ordered;
     } else {
       return kSyntaxError;
     }
@@ -44,20 +47,19 @@ Result<Limits> ReadLimits(Args args, Limits limits) {
     if (has_burst) return Error("ERR BURST needs a RATE");
     limits.burst = 0;
   }
-  return limits;
+  return tenant;
 }
 
 Status Create(Args args, Session& session, Reply& reply) {
   const std::string_view name = args.Next();
-  TRY(NamespacesOf(session).Create(session.store(), name, TRY(ReadLimits(args, {}))));
+  TRY(NamespacesOf(session).Create(session.store(), name, TRY(ReadSettings(args, {}))));
   reply.Ok();
   return {};
 }
 
 Status Set(Args args, Session& session, Reply& reply) {
   const std::string_view name = args.Next();
-  Tenant tenant = TRY(NamespacesOf(session).Find(name));
-  tenant.limits = TRY(ReadLimits(args, tenant.limits));
+  const Tenant tenant = TRY(ReadSettings(args, TRY(NamespacesOf(session).Find(name))));
   NamespacesOf(session).Define(session.store(), name, tenant);
   reply.Ok();
   return {};
@@ -72,13 +74,6 @@ Status Drop(Args args, Session& session, Reply& reply) {
   if (session.space() == tenant.space) server.feature<Users>().Enter(session, server.default_namespace());
   session.store().Select(*session.space(), session.db());
   NamespacesOf(session).Drop(session.store(), args[0], tenant);
-  for (Feature* feature : server.features()) feature->ForgetNamespace(session.store(), *tenant.space);
-  for (const std::shared_ptr<Client>& client : server.clients().All()) {
-    if (client->id == session.id() || client->activity.Get().space != tenant.space->id()) continue;
-    server.PostTo(client->worker, client->id, [space = tenant.space](Connection& connection) {
-      if (connection.session().space() == space) connection.Close();
-    });
-  }
   reply.Ok();
   return {};
 }
@@ -114,6 +109,7 @@ Status Info(Args args, Session& session, Reply& reply) {
       {"maxbytes", limits.max_bytes},
       {"rate", limits.writes_per_second},
       {"burst", limits.burst > 0 ? limits.burst : limits.writes_per_second},
+      {"ordered", tenant.ordered ? 1 : 0},
       {"refused-keys", refusals.keys},
       {"refused-bytes", refusals.bytes},
       {"refused-rate", refusals.rate},
@@ -134,19 +130,19 @@ constexpr CommandFlags kAlone = kNoScript | kNoMulti;
 constexpr Command kCommands[] = {
     {.name = "ns.create",
      .arity = -2,
-     .flags = kAdmin | kAlone | kWide,
+     .flags = kAdmin | kAlone | kWide | kChangesCatalog,
      .run = Handler::WholeServer(Create),
-     .syntax = "name [MAXKEYS keys] [MAXBYTES bytes] [RATE writes [BURST writes]]",
+     .syntax = "name [MAXKEYS keys] [MAXBYTES bytes] [RATE writes [BURST writes]] [ORDERED]",
      .summary = "Creates a namespace."},
     {.name = "ns.set",
      .arity = -3,
-     .flags = kAdmin | kAlone | kWide,
+     .flags = kAdmin | kAlone | kWide | kChangesCatalog,
      .run = Handler::WholeServer(Set),
-     .syntax = "name [MAXKEYS keys] [MAXBYTES bytes] [RATE writes] [BURST writes]",
-     .summary = "Changes a namespace's limits; 0 lifts one."},
+     .syntax = "name [MAXKEYS keys] [MAXBYTES bytes] [RATE writes] [BURST writes] [ORDERED | UNORDERED]",
+     .summary = "Changes a namespace's settings; 0 lifts a limit."},
     {.name = "ns.drop",
      .arity = 2,
-     .flags = kAdmin | kAlone | kWide,
+     .flags = kAdmin | kAlone | kWide | kChangesCatalog,
      .run = Handler::WholeServer(Drop),
      .syntax = "name",
      .summary = "Deletes a namespace with its data and its users."},

@@ -16,6 +16,7 @@ namespace cairn {
 struct Tenant {
   std::shared_ptr<Namespace> space;
   Limits limits;
+  bool ordered = false;
 };
 
 class Namespaces final : public Feature {
@@ -25,19 +26,24 @@ class Namespaces final : public Feature {
   explicit Namespaces(Server& server);
 
   absl::Status Load(Transaction& transaction) override;
+  absl::Status FollowCatalog(Transaction& transaction, std::span<const CatalogChange> changes) override;
 
   Result<Tenant> Find(std::string_view name) const;
   std::vector<std::string> Names() const;
   std::string NameOf(const Namespace& space) const;
 
-  Status Create(Transaction& transaction, std::string_view name, const Limits& limits);
-  // The tenant is as Find() gave it, with new limits.
+  Status Create(Transaction& transaction, std::string_view name, Tenant tenant);
+  // The tenant is as Find() gave it, with new settings.
   void Define(Transaction& transaction, std::string_view name, const Tenant& tenant);
+  // Closes the connections that are in it.
   void Drop(Transaction& transaction, std::string_view name, const Tenant& tenant);
 
  private:
   void Adopt(Store& store, std::string_view name, const Tenant& tenant);
 
+  void Forget(Transaction& transaction, std::string_view name, const Tenant& tenant);
+
+  Server& server_;
   mutable std::mutex mutex_;
   std::map<std::string, Tenant, std::less<>> tenants_;
   std::map<NamespaceId, std::string> names_;

@@ -196,6 +196,11 @@ std::optional<Denial> Selector::Check(const Request& request) const {
       if (denial || MayUseKey(request.argv[index], KeyFlagsOf(command, request.argv, flags))) return;
       denial = {Denial::Reason::kKey, request.argv[index], index};
     });
+    if (command.Has(command_flag::kChangesAnyKey) &&
+        std::none_of(keys_.begin(), keys_.end(),
+                     [](const KeyPattern& pattern) { return pattern.glob == "*" && pattern.writes; })) {
+      return Denial{Denial::Reason::kKey, "*", request.argv.size()};
+    }
     const auto reads_all = [](const KeyPattern& pattern) { return pattern.glob == "*" && pattern.reads; };
     const std::optional<std::string_view> option = denial ? std::nullopt : SortOptionWithOtherKeys(request);
     if (option && std::none_of(keys_.begin(), keys_.end(), reads_all)) {

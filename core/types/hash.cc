@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <string>
+#include <vector>
 
 namespace cairn {
 namespace {
@@ -32,6 +33,20 @@ const Collection& Hash::Settled() {
   if (has_expired_) fields_.EraseExpired(std::numeric_limits<size_t>::max());
   has_expired_ = false;
   return fields_;
+}
+
+size_t Hash::EraseRange(const ByteRange& range) {
+  Settled();
+  std::vector<std::string> told;
+  if (key().tells_fields()) {
+    fields_.WalkRange(range, Direction::kForward, SIZE_MAX, [&](const Item& field) {
+      told.emplace_back(field.key);
+      return true;
+    });
+  }
+  const size_t erased = fields_.EraseRange(range);
+  for (const std::string& name : told) key().Mention(name);
+  return erased;
 }
 
 void Hash::SetDeadline(const Item& field, Deadline deadline) {

@@ -29,7 +29,7 @@ class Hash {
   bool exists() const { return fields_.exists(); }
 
   bool IsLive(const Item& field) const {
-    return !has_expired_ || field.deadline >= key().transaction().now();
+    return !has_expired_ || field.deadline >= key().transaction().expiry_now();
   }
   // With the expired fields that are left, for walks that ask IsLive().
   const Collection& stored() const { return fields_; }
@@ -53,6 +53,8 @@ class Hash {
     if (erased) key().Mention(name);
     return erased;
   }
+  // Returns how many live fields went.
+  size_t EraseRange(const ByteRange& range);
   // `field` is as Find() gave it, and is invalid afterwards.
   void SetDeadline(const Item& field, Deadline deadline);
 

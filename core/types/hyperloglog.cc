@@ -293,6 +293,7 @@ Result<uint64_t> Count(Key& key) {
   Union alone;
   TRY(alone.Include(key));
   const uint64_t count = alone.Estimate();
+  key.transaction().BeginIncidentalChange();
   key.Patch(StringSize(key), kCountAt, io::BytesOf(count));
   return count;
 }

@@ -96,10 +96,15 @@ void StreamGroup::ForEachConsumer(absl::FunctionRef<void(const StreamConsumer&)>
 }
 
 StreamConsumer StreamGroup::AddConsumer(std::string_view name) {
-  const StreamConsumer consumer{name, {.number = ++record_.last_serial, .seen_at = stream_->now()}};
-  KeyIn(Section::kConsumers, name).Store(items(), consumer.record);
+  StreamConsumer consumer{name, {.seen_at = stream_->now()}};
+  RestoreConsumer(consumer);
   items().Notify("xgroup-createconsumer");
   return consumer;
+}
+
+void StreamGroup::RestoreConsumer(StreamConsumer& consumer) {
+  consumer.record.number = ++record_.last_serial;
+  KeyIn(Section::kConsumers, consumer.name).Store(items(), consumer.record);
 }
 
 StreamConsumer StreamGroup::FindOrAddConsumer(std::string_view name) {

@@ -76,6 +76,8 @@ class StreamGroup {
   void ForEachConsumer(absl::FunctionRef<void(const StreamConsumer&)> visit) const;
   // Tells of the new consumer.
   StreamConsumer AddConsumer(std::string_view name);
+  // Adds one with the times that it has, and gives it its number.
+  void RestoreConsumer(StreamConsumer& consumer);
   StreamConsumer FindOrAddConsumer(std::string_view name);
   // Notes an attempt to read or claim, which is `active` if it took anything.
   void Touch(StreamConsumer& consumer, bool active);

@@ -12,6 +12,7 @@
 #include <string_view>
 
 #include "absl/container/inlined_vector.h"
+#include "core/pages/byte_range.h"
 #include "core/store/collection.h"
 #include "io/bytes.h"
 #include "persistence/coding.h"
@@ -63,12 +64,6 @@ enum class StreamSection : char {
   kReceiptsByProducer,
   kReceiptsByAge,
   kEntries,
-};
-
-// Consecutive items of a collection.
-struct ItemSpan {
-  size_t first = 0;
-  size_t count = 0;
 };
 
 // An item's key, or the beginning of several.

@@ -58,6 +58,23 @@ size_t StreamReceipts::CountProducers() const {
   return count;
 }
 
+void StreamReceipts::ForEachLive(absl::FunctionRef<void(const Message&, StreamId)> visit) const {
+  const ItemSpan live = AddedIn(items_, oldest_live_time(), UINT64_MAX);
+  for (size_t i = 0; i < live.count; ++i) {
+    const std::string key(items_.At(live.first + i).value);
+    const std::string_view producer = ProducerIn(key);
+    visit({producer, std::string_view(key).substr(kProducerOffset + producer.size())},
+          io::Load<Receipt>(items_.Find(key)->value.data()).id);
+  }
+}
+
+void StreamReceipts::RaiseCounts(int64_t added, int64_t duplicates) {
+  if (added <= state_.added && duplicates <= state_.duplicates) return;
+  state_.added = std::max(state_.added, added);
+  state_.duplicates = std::max(state_.duplicates, duplicates);
+  Save();
+}
+
 void StreamReceipts::Configure(int64_t seconds, int64_t per_producer) {
   if (seconds == state_.seconds && per_producer == state_.per_producer) return;
   for (const Section section : {Section::kReceipts, Section::kReceiptsByProducer, Section::kReceiptsByAge}) {

@@ -24,6 +24,8 @@ class StreamReceipts {
     int64_t per_producer = 100;
     int64_t added = 0;
     int64_t duplicates = 0;
+
+    bool operator==(const State&) const = default;
   };
 
   explicit StreamReceipts(Stream& stream);
@@ -32,12 +34,15 @@ class StreamReceipts {
   std::optional<StreamId> Find(const Message& message) const;
   size_t CountLive() const;
   size_t CountProducers() const;
+  // Oldest first.
+  void ForEachLive(absl::FunctionRef<void(const Message&, StreamId)> visit) const;
 
   // The stream exists. A change of either limit forgets every receipt.
   void Configure(int64_t seconds, int64_t per_producer);
   // The message has no live receipt.
   void Add(const Message& message, StreamId id);
   void CountDuplicate();
+  void RaiseCounts(int64_t added, int64_t duplicates);
 
  private:
   struct Receipt {

@@ -30,7 +30,7 @@ class StorageTest : public testing::Test, public LogListener {
     LogReader reader = storage_->ReadLog();
     while (true) {
       const std::optional<Group> group = TRY(reader.Next());
-      if (!group) return storage_->StartLog(reader);
+      if (!group) return storage_->StartLog(reader, {});
       EXPECT_TRUE(group->ForEachRecord([&](const Record& record) { keys_.emplace_back(record.key); }));
     }
   }

@@ -12,14 +12,6 @@ TEST_F(DurabilityTest, AcknowledgedIncrementSurvivesPowerLoss) {
   EXPECT_THAT(Call("GET", "stones"), IsBulk("7"));
 }
 
-TEST_F(DurabilityTest, NoStoreIsCreatedBesideRedisData) {
-  machine().Kill();
-  ASSERT_TRUE(disk().MakeDirectory("/redis").ok());
-  ASSERT_TRUE(disk().Open("/redis/dump.rdb", io::OpenMode::kCreate, io::Caching::kBuffered).ok());
-  Configure("--dir", "/redis");
-  EXPECT_TRUE(absl::IsFailedPrecondition(machine().Start()));
-}
-
 TEST_F(DurabilityTest, RepliesWaitForTheSyncOfWhatTheyWroteOrRead) {
   Call("MSET", "changed", "old", "deleted", "old");
   disk().HoldSyncs();

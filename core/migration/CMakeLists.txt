@@ -1,0 +1,1 @@
+cairn_layer(cairn_migration cairn_rdb cairn_scripting PkgConfig::hiredis)

@@ -1,0 +1,1 @@
+cairn_layer(cairn_rdb cairn_commands PkgConfig::isal PkgConfig::lzf)

@@ -1,0 +1,54 @@
+#include "core/rdb/value_writer.h"
+
+#include "core/rdb/stream_codec.h"
+#include "core/types/sorted_set.h"
+
+namespace cairn::rdb {
+namespace {
+
+std::optional<Tag> TagOf(const Key& key) {
+  const Collection items(key, key.type());
+  switch (key.type()) {
+    case Type::kString: return Tag::kString;
+    case Type::kList: return Tag::kList;
+    case Type::kSet: return Tag::kSet;
+    case Type::kHash: return items.earliest_deadline() == kNever ? Tag::kHash : Tag::kHashWithDeadlines;
+    case Type::kSortedSet: return Tag::kSortedSet;
+    case Type::kStream: return TagOfStream(items);
+    default: return std::nullopt;
+  }
+}
+
+void WriteItems(const Collection& items, Tag tag, Output& out) {
+  const Deadline earliest = items.earliest_deadline();
+  if (tag == Tag::kHashWithDeadlines) {
+    out.Require(kRedis74);
+    out.Fixed(earliest);
+  }
+  out.Length(items.size());
+  items.ForEach([&](const Item& item) {
+    if (tag == Tag::kHashWithDeadlines)
+      out.Length(item.deadline == kNever ? 0 : item.deadline - earliest + 1);
+    if (tag != Tag::kList) out.String(item.key);
+    if (tag == Tag::kSortedSet) return out.Fixed(ScoreOf(item));
+    if (tag != Tag::kSet) out.String(item.value);
+  });
+}
+
+}  // namespace
+
+bool WriteValue(const Key& key, std::optional<std::string_view> name, Output& out) {
+  const std::optional<Tag> tag = TagOf(key);
+  if (!tag) return false;
+  out.Fixed(*tag);
+  if (name) out.String(*name);
+  const Collection items(key, key.type());
+  if (key.type() == Type::kString) {
+    out.String(key.Bytes());
+  } else {
+    key.type() == Type::kStream ? WriteStream(items, *tag, out) : WriteItems(items, *tag, out);
+  }
+  return true;
+}
+
+}  // namespace cairn::rdb

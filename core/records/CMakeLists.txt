@@ -1,0 +1,1 @@
+cairn_layer(cairn_records cairn_server)

@@ -1,0 +1,42 @@
+// How much of the log before the latest checkpoint is kept, for backups and for replicas that return.
+//
+// Invariant: it never stands in the way of writes. When the disk is short of room, none is kept.
+// Any thread may call the setters; FirstToKeep() belongs to the blob thread.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <vector>
+
+#include "persistence/manifest.h"
+
+namespace cairn::persistence {
+
+class LogRetention {
+ public:
+  explicit LogRetention(const Checkpoint& opened);
+
+  void set_seconds(int64_t seconds) { seconds_ = seconds; }
+  void set_short_of_room(bool is_short) { short_of_room_ = is_short; }
+  // For the next day, keeps as much as a replica would rather replay than be sent all the data.
+  void NoteReplication(int64_t unix_millis) { replicated_at_ = unix_millis; }
+  uint64_t kept_bytes() const { return kept_bytes_; }
+
+  // The number of the first log segment to keep beside a new checkpoint. `log` is all of it, in order.
+  uint64_t FirstToKeep(const Checkpoint& checkpoint, uint64_t live_bytes, const std::vector<SegmentPtr>& log);
+
+ private:
+  // Every group after that time starts in that segment or later.
+  struct Milestone {
+    int64_t unix_millis;
+    uint64_t segment;
+  };
+
+  std::atomic<int64_t> seconds_ = 0;
+  std::atomic<bool> short_of_room_ = false;
+  std::atomic<int64_t> replicated_at_ = 0;
+  std::atomic<uint64_t> kept_bytes_ = 0;
+  std::deque<Milestone> milestones_;
+};
+
+}  // namespace cairn::persistence
