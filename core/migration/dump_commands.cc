@@ -164,7 +164,10 @@ Status Migrate(Args args, Session& session, Reply& reply) {
     return {};
   }
 
-  auto target = Peer::Connect({.host = std::string(args[0]), .port = resp::ParseInteger(args[1]).value_or(0)},
+  const TlsConfig& tls = session.worker().config().tls;
+  auto target = Peer::Connect({.host = std::string(args[0]),
+                               .port = resp::ParseInteger(args[1]).value_or(0),
+                               .tls = tls.for_migration ? tls.outgoing : nullptr},
                               std::chrono::milliseconds(timeout > 0 ? timeout : 1000));
   if (!target.ok()) return Error("IOERR error or timeout connecting to the client");
   std::optional<std::string> refusal;

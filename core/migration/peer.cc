@@ -2,9 +2,12 @@
 
 #include <hiredis.h>
 
+#include <new>
+#include <utility>
 #include <vector>
 
 #include "absl/time/time.h"
+#include "io/try.h"
 
 namespace cairn {
 
@@ -20,6 +23,10 @@ absl::StatusOr<Peer> Peer::Connect(const PeerAddress& address, std::chrono::mill
                 : redisConnectUnixWithTimeout(address.unix_socket.c_str(), limit));
   if (peer.context_->err != 0 || redisSetTimeout(peer.context_.get(), limit) != REDIS_OK)
     return peer.Broken();
+  if (address.tls) {
+    peer.tls_ = std::make_unique<io::BlockingTls>(peer.context_->fd, *address.tls, address.host);
+    TRY(peer.tls_->Handshake());
+  }
   return peer;
 }
 
@@ -32,12 +39,28 @@ void Peer::Send(std::initializer_list<std::string_view> words, std::span<const s
       sizes.push_back(word.size());
     }
   }
-  redisAppendCommandArgv(context_.get(), static_cast<int>(starts.size()), starts.data(), sizes.data());
+  char* bytes = nullptr;
+  const auto size =
+      redisFormatCommandArgv(&bytes, static_cast<int>(starts.size()), starts.data(), sizes.data());
+  if (size < 0) throw std::bad_alloc();
+  tls_ ? void(queued_.append(bytes, size)) : void(redisAppendFormattedCommand(context_.get(), bytes, size));
+  redisFreeCommand(bytes);
+}
+
+absl::Status Peer::ExchangeOverTls() {
+  TRY(tls_->Send(std::exchange(queued_, {})));
+  const std::string_view bytes = TRY(tls_->Receive());
+  redisReaderFeed(context_->reader, bytes.data(), bytes.size());
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::string> Peer::Receive() {
   void* received = nullptr;
-  if (redisGetReply(context_.get(), &received) != REDIS_OK) return Broken();
+  while (received == nullptr) {
+    if ((tls_ ? redisGetReplyFromReader : redisGetReply)(context_.get(), &received) != REDIS_OK)
+      return Broken();
+    if (received == nullptr) TRY(ExchangeOverTls());
+  }
   const std::unique_ptr<redisReply, void (*)(void*)> reply(static_cast<redisReply*>(received),
                                                            freeReplyObject);
   std::string text = reply->str == nullptr ? "" : std::string(reply->str, reply->len);

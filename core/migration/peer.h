@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "io/blocking_tls.h"
 
 struct redisContext;
 
@@ -19,7 +20,8 @@ namespace cairn {
 struct PeerAddress {
   std::string host;
   int64_t port = 0;
-  std::string unix_socket;  // If given, it stands for the other two.
+  std::string unix_socket;                    // If given, it stands for the other two.
+  std::shared_ptr<const io::TlsContext> tls;  // Null for none.
 };
 
 class Peer {
@@ -35,8 +37,12 @@ class Peer {
  private:
   explicit Peer(redisContext* context);
   absl::Status Broken() const;
+  // Sends what is queued, and gives hiredis's reader some more bytes.
+  absl::Status ExchangeOverTls();
 
   std::unique_ptr<redisContext, void (*)(redisContext*)> context_;
+  std::unique_ptr<io::BlockingTls> tls_;
+  std::string queued_;  // With TLS, which hiredis cannot send.
 };
 
 }  // namespace cairn

@@ -158,6 +158,20 @@ class CertificateTest(TlsTest):
             first("PING")
             self.assertEqual(self.secure(context, session=first.socket.session).socket.session_reused, caching == "yes")
 
+    def test_migrate_connects_with_the_client_certificate(self):
+        self.configure("tls-auth-clients-user CN", "user default off", "user ada on +@all ~*")
+        self.start()
+        target, target_port = self.secure(), self.tls_port
+        self.process, self.port = None, free_port()
+        self.start("--port", self.port, "--tls-port", 0, "--save", "", "--user", "default", "on", "nopass", "+@all", "~*",
+                   "--tls-client-cert-file", KEYS / "ada.crt", "--tls-client-key-file", KEYS / "ada.key")
+        source, value = self.connect(), os.urandom(300_000)
+        source("MSET", "large", value, "small", "v")
+        migrate = ("MIGRATE", "127.0.0.1", target_port, "", 0, 1000 * PATIENCE_SECONDS, "KEYS", "large", "small")
+        self.assertRegex(source(*migrate), "^-IOERR")
+        self.assertEqual([source("CONFIG", "SET", "tls-cluster", "yes"), source(*migrate), source("DBSIZE")], ["OK", "OK", "0"])
+        self.assertEqual([reply.value for reply in target.call("MGET", "large", "small").value], [value, b"v"])
+
     def test_a_key_may_have_a_passphrase(self):
         self.configure("%s %s\n%s %s" % identity("locked"))
         self.assertIn("cannot use the key", self.refusal())
