@@ -1,7 +1,8 @@
 BUILD ?= build
 PACKAGES := g++ cmake ninja-build pkg-config libabsl-dev libfast-float-dev libfmt-dev libgflags-dev \
 	libgmock-dev libgoogle-glog-dev libgtest-dev libhiredis-dev libisal-dev libjemalloc-dev libluajit-5.1-dev \
-	liblz4-dev liblzf-dev libmicrohttpd-dev libssl-dev liburing-dev libxxhash-dev lua-cjson-dev openssl python3
+	liblz4-dev liblzf-dev libmicrohttpd-dev libssl-dev liburing-dev libxxhash-dev lua-cjson-dev openssl python3 \
+	libhwy-dev libicu-dev libsimdjson-dev libstemmer-dev libxapian-dev zlib1g-dev
 
 .PHONY: build package run test bench bench-quick configure clean
 
@@ -20,6 +21,8 @@ test: configure
 	ctest --test-dir $(BUILD) --output-on-failure -j $$(nproc)
 
 bench: build
+	@tools/scripts/install-packages dataset-fashion-mnist
+	cmake --build $(BUILD) --target cairn-search-bench
 	tools/bench/run --build $(BUILD) $(ARGS)
 
 bench-quick: build

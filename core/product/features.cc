@@ -7,6 +7,7 @@
 #include "core/pubsub/tracking.h"
 #include "core/records/families.h"
 #include "core/scripting/scripting.h"
+#include "core/search/search.h"
 #include "core/tenancy/namespaces.h"
 #include "core/tenancy/users.h"
 
@@ -20,6 +21,7 @@ void AddFeatures(Server& server) {
   server.AddFeature<PubSub>();
   server.AddFeature<Tracking>();
   server.AddFeature<Scripting>();
+  server.AddFeature<search::Search>();
   for (const Family& family :
        {DumpCommands(), FunctionDumpCommands(), HashRangeCommands(), KeyRangeCommands(), VersionCommands()})
     server.commands().Add(family);

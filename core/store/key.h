@@ -17,6 +17,8 @@ class Key {
   std::string_view name() const { return name_.name; }
   const HashedName& hashed_name() const { return name_; }
   KeyspaceId keyspace_id() const { return space_->KeyspaceIdOf(db_); }
+  // Of a key that exists, or did.
+  Keyspace& keyspace() const { return *space_->keyspace(db_); }
   Transaction& transaction() const { return *transaction_; }
 
   // Null if the key is missing.
@@ -95,7 +97,6 @@ class Key {
   }
 
   Partition& partition() const { return transaction_->store_.partition(PartitionOf(name_.hash)); }
-  Keyspace& keyspace() const { return *space_->keyspace(db_); }
   UndoLog& undo() const { return transaction_->undo_; }
 
   [[gnu::always_inline]] void Find() const {

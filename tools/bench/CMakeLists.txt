@@ -1,4 +1,5 @@
 add_subdirectory(load)
+add_subdirectory(search)
 
 add_executable(cairn-bench main.cc)
 target_link_libraries(cairn-bench PRIVATE cairn_load ${GFLAGS_TARGET})

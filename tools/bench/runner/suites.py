@@ -3,6 +3,7 @@
 from .measures import (KEY_SIZE, BytesWritten, ColdReads, Footprint, MissRate, OverwriteAndCrash,
                        ProbeLatency, Throughput)
 from .model import MB, Case, Load, Row, Setup, Suite, Target
+from .search import TextSearch, VectorSearch
 
 GET = "GET key:{key}"
 SET = "SET key:{key} {value}"
@@ -220,4 +221,37 @@ def tls(scale):
         for name, command in (("GET", GET), ("SET", SET))))
 
 
-SUITES = {suite.__name__: suite for suite in (core, families, memory, engine, tenants, tls)}
+def search(scale):
+    sets = [("fashion", 784, 10_000), ("fashion", 784, 60_000), ("clusters", 128, 30_000)]
+    enough_recall = Target(0.97, at_least=True, absolute=True)
+    rows = []
+
+    def add(name, case, baselines, target):
+        rows.extend((
+            Row(f"{name}: inserts", case, baselines, target, "inserts"),
+            Row(f"{name}: queries", case, baselines, target, "queries"),
+            Row(f"{name}: at recall@10", case, baselines, enough_recall, "recall"),
+            Row(f"{name}: with EF", case, baselines, None, "effort"),
+            Row(f"{name}: memory a vector", case, baselines, None, "bytes_each"),
+        ))
+
+    for data, dimension, count in sets:
+        case = Case(Setup(), VectorSearch(data, scaled(count, scale, floor=100)))
+        add(f"vector set, {data} {count // 1000} k x {dimension}", case, on_peers(case, peers=("redis",)),
+            at_least(2))
+    for layout in ("float32", "int8", "pq"):
+        measure = VectorSearch("fashion", scaled(60_000, scale, floor=100), layout)
+        add(f"{layout} index, fashion 60 k x 784", Case(Setup(fsync="everysec"), measure), (), None)
+
+    text = Case(Setup(), TextSearch(scaled(100_000, scale, floor=100)))
+    return Suite((
+        *rows,
+        Row("text, 100 k documents: inserts", text, (), None, "inserts"),
+        Row("text: memory a document", text, (), None, "bytes_each"),
+        Row("text: top-10 queries", text, (), None, "queries"),
+        Row("text: the same by Xapian, in process", text, (), None, "xapian_queries"),
+        Row("text: against Xapian", text, (), Target(2, at_least=True, absolute=True), "times_xapian"),
+    ))
+
+
+SUITES = {suite.__name__: suite for suite in (core, families, memory, engine, tenants, tls, search)}

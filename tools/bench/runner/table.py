@@ -18,6 +18,12 @@ def _micros(value):
 
 FORMATS = {
     "ops": rate,
+    "inserts": rate,
+    "queries": rate,
+    "xapian_queries": rate,
+    "times_xapian": "{:.2f}x".format,
+    "recall": "{:.3f}".format,
+    "effort": "{:.0f}".format,
     "p99_us": _micros,
     "p999_us": _micros,
     "restart_seconds": "{:.2f} s".format,
@@ -54,7 +60,7 @@ def judged(ratio, target, value=None, show=None):
 def _best(row, runs, results):
     """The run with the best figure: the most throughput, or the least of anything else."""
     measured = [run for run in runs if results.median(run, row.figure) is not None]
-    choose = max if row.figure == "ops" else min
+    choose = max if row.figure in ("ops", "inserts", "queries", "recall") else min
     return choose(measured, key=lambda run: results.median(run, row.figure), default=None)
 
 

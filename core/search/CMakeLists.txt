@@ -1,0 +1,5 @@
+add_subdirectory(vectors)
+add_subdirectory(text)
+add_subdirectory(filter)
+add_subdirectory(data)
+cairn_layer(cairn_search cairn_filter cairn_search_data cairn_tenancy cairn_text)

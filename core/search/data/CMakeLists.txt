@@ -1,0 +1,1 @@
+cairn_layer(cairn_search_data cairn_store cairn_vectors)

@@ -1,0 +1,1 @@
+cairn_layer(cairn_filter cairn_pages ${SIMDJSON_LIBRARY})

@@ -1,0 +1,1 @@
+cairn_layer(cairn_text cairn_pages PkgConfig::icu ${STEMMER_LIBRARY})
