@@ -21,6 +21,12 @@ namespace {
 
 using namespace command_flag;
 
+#ifdef CAIRN_JEMALLOC
+constexpr std::string_view kAllocator = "jemalloc";
+#else
+constexpr std::string_view kAllocator = "libc";
+#endif
+
 std::string Ratio(uint64_t part, uint64_t whole) {
   return fmt::format("{:.2f}", whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole));
 }
@@ -106,6 +112,7 @@ void AddMemory(Session& session, InfoWriter& info) {
   info.Add("allocator_frag_bytes", static_cast<int64_t>(memory.active - memory.allocated));
   info.Add("mem_fragmentation_ratio", Ratio(memory.resident, memory.allocated));
   info.Add("mem_fragmentation_bytes", static_cast<int64_t>(memory.resident - memory.allocated));
+  info.Add("mem_allocator", kAllocator);
   info.Add("mem_not_counted_for_evict", 0);
   info.Add("lazyfree_pending_objects", session.store().store().graveyard().size());
 }

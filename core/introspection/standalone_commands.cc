@@ -85,12 +85,14 @@ Status ShowVersion(Args args, Session&, Reply& reply) {
   return {};
 }
 
-constexpr Command ClusterOnly(std::string_view name, CommandFlags flags) {
+constexpr Command ClusterOnly(std::string_view name, int arity, CommandFlags flags, Categories categories = 0,
+                              std::string_view syntax = {}) {
   return {.name = name,
-          .arity = 1,
+          .arity = arity,
           .flags = flags,
-          .categories = category::kConnection,
+          .categories = categories,
           .run = Handler::InNamespace(NoCluster),
+          .syntax = syntax,
           .summary = "Is refused: there is no cluster."};
 }
 
@@ -121,15 +123,17 @@ constexpr Command kCommands[] = {
      .run = Handler::WholeServer(Debug),
      .syntax = "subcommand [arg [arg ...]]",
      .summary = "Is refused."},
-    {.name = "cluster",
-     .arity = -2,
-     .flags = kNoScript | kLoading | kStale,
-     .run = Handler::InNamespace(NoCluster),
-     .syntax = "subcommand [arg [arg ...]]",
-     .summary = "Is refused: there is no cluster."},
-    ClusterOnly("asking", kFast),
-    ClusterOnly("readonly", kLoading | kStale | kFast),
-    ClusterOnly("readwrite", kLoading | kStale | kFast),
+    ClusterOnly("cluster|info", 2, kLoading | kStale),
+    ClusterOnly("cluster|keyslot", 3, kLoading | kStale, 0, "key"),
+    ClusterOnly("cluster|myid", 2, kLoading | kStale),
+    ClusterOnly("cluster|nodes", 2, kLoading | kStale),
+    ClusterOnly("cluster|reset", -2, kNoScript | kStale, category::kAdmin | category::kDangerous,
+                "[HARD | SOFT]"),
+    ClusterOnly("cluster|shards", 2, kLoading | kStale),
+    ClusterOnly("cluster|slots", 2, kLoading | kStale),
+    ClusterOnly("asking", 1, kFast, category::kConnection),
+    ClusterOnly("readonly", 1, kLoading | kStale | kFast, category::kConnection),
+    ClusterOnly("readwrite", 1, kLoading | kStale | kFast, category::kConnection),
     {.name = "module|list",
      .arity = 2,
      .flags = kAdmin | kNoScript,
