@@ -1,1 +1,1 @@
-cairn_layer(cairn_rdb cairn_commands PkgConfig::isal PkgConfig::lzf)
+cairn_layer(cairn_rdb cairn_commands cairn_search_data PkgConfig::isal PkgConfig::lzf)

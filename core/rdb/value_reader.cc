@@ -82,15 +82,18 @@ void ValueReader::Begin(Tag tag, Deadline deadline) {
   tag_ = tag;
   deadline_ = deadline;
   stream_.reset();
-  const std::optional<Type> type = TypeOf(tag, version_);
+  vector_set_.reset();
+  const uint64_t module = tag == Tag::kModule ? in_.Length() : 0;
+  const std::optional<Type> type = module == kVectorSetModule ? Type::kVectorSet : TypeOf(tag, version_);
   if (!type) {
     return in_.Fail(tag == Tag::kModule
-                        ? fmt::format("Cairn cannot hold the module type {}", ModuleTypeName(in_.Length()))
+                        ? fmt::format("Cairn cannot hold the module type {}", ModuleTypeName(module))
                     : tag == Tag::kArray ? "Cairn cannot hold an array"
                                          : fmt::format("the type {} is unknown", static_cast<int>(tag)));
   }
   type_ = *type;
-  empty_ = type_ != Type::kString && type_ != Type::kStream;
+  empty_ = type_ != Type::kString && type_ != Type::kStream && type_ != Type::kVectorSet;
+  if (type_ == Type::kVectorSet) vector_set_.emplace(in_);
   if (type_ == Type::kStream) stream_.emplace(in_, tag);
   if (!empty_) return;
   if (tag == Tag::kHashWithDeadlines || tag == Tag::kHashListpackWithDeadlines) {
@@ -109,6 +112,8 @@ bool ValueReader::ReadPart(Key* key) {
   bool more = false;
   if (stream_) {
     more = stream_->ReadPart(key);
+  } else if (vector_set_) {
+    more = vector_set_->ReadPart(key);
   } else {
     for (;
          elements_left_ > 0 && in_.ok() && held_.size() < kItemsPerPart && held_bytes_.size() < kBytesPerPart;

@@ -10,6 +10,7 @@
 #include "core/rdb/compact.h"
 #include "core/rdb/input.h"
 #include "core/rdb/stream_codec.h"
+#include "core/rdb/vector_set_codec.h"
 #include "core/store/key.h"
 
 namespace cairn::rdb {
@@ -51,6 +52,7 @@ class ValueReader {
   uint64_t earliest_field_deadline_ = 0;
   bool empty_ = true;
   std::optional<StreamReader> stream_;
+  std::optional<VectorSetReader> vector_set_;
 
   // The part's items, with their bytes end to end.
   std::vector<Held> held_;

@@ -1,6 +1,7 @@
 #include "core/rdb/value_writer.h"
 
 #include "core/rdb/stream_codec.h"
+#include "core/rdb/vector_set_codec.h"
 #include "core/types/sorted_set.h"
 
 namespace cairn::rdb {
@@ -15,6 +16,7 @@ std::optional<Tag> TagOf(const Key& key) {
     case Type::kHash: return items.earliest_deadline() == kNever ? Tag::kHash : Tag::kHashWithDeadlines;
     case Type::kSortedSet: return Tag::kSortedSet;
     case Type::kStream: return TagOfStream(items);
+    case Type::kVectorSet: return CanWriteVectorSet(key) ? std::optional(Tag::kModule) : std::nullopt;
     default: return std::nullopt;
   }
 }
@@ -45,6 +47,8 @@ bool WriteValue(const Key& key, std::optional<std::string_view> name, Output& ou
   const Collection items(key, key.type());
   if (key.type() == Type::kString) {
     out.String(key.Bytes());
+  } else if (key.type() == Type::kVectorSet) {
+    WriteVectorSet(key, out);
   } else {
     key.type() == Type::kStream ? WriteStream(items, *tag, out) : WriteItems(items, *tag, out);
   }

@@ -72,13 +72,9 @@ void SetGraph::LoadSome(const VectorSet& set) {
   if (first + kElementsPerLoad >= set.size()) MarkLoaded();
 }
 
-Code SetGraph::CodeOf(const SetElement& element) const {
-  return {element.code, shape_.coding == Coding::kInt8 ? UnitScaleOfInt8(element.code) : 1};
-}
-
 void SetGraph::Put(std::string_view name, std::string_view value) {
   const SetElement element = VectorSet::Decode(shape_, name, value);
-  vectors_.Put(name, CodeOf(element), element.effort != 0 ? element.effort : kDefaultBuildEffort,
+  vectors_.Put(name, CodeOf(shape_, element), element.effort != 0 ? element.effort : kDefaultBuildEffort,
                Pack(element.range).append(element.attributes));
 }
 

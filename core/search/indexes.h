@@ -73,7 +73,6 @@ class SetGraph final : public LiveIndex {
   const VectorIndex& vectors() const { return vectors_; }
   std::string_view AttributesOf(Node node) const { return vectors_.NoteOf(node).substr(sizeof(float)); }
   float RangeOf(Node node) const;
-  Code CodeOf(const SetElement& element) const;
   // Nodes are ranked by their codes' true cosine. Redis's distance, which this gives them and sorts them
   // by, leaves in the error that quantising makes in their lengths.
   void ScoreAsRedis(const Probe& probe, float range, std::vector<Neighbor>& neighbors) const;

@@ -12,8 +12,6 @@
 namespace cairn::search {
 
 inline constexpr int64_t kMaxEffort = 1'000'000;
-inline constexpr int64_t kMinDegree = 4;
-inline constexpr int64_t kMaxDegree = 4096;
 
 // From 1 to kMaxDimension finite numbers, or `error`.
 Result<std::vector<float>> ParseBlob(std::string_view blob, Error error);

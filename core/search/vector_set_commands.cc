@@ -217,7 +217,7 @@ Status VSim(Args args, Session& session, Reply& reply) {
 
   std::string code;
   const SetElement wanted = Quantize(set.shape().coding, std::move(vector), code);
-  const VectorIndex::Query query = graph->vectors().QueryOf(graph->CodeOf(wanted));
+  const VectorIndex::Query query = graph->vectors().QueryOf(CodeOf(set.shape(), wanted));
   const auto passes = [&](Node node) {
     const std::string_view attributes = graph->AttributesOf(node);
     return options.filter_effort-- > 0 && !attributes.empty() && options.filter->PassesJson(attributes);

@@ -234,6 +234,22 @@ TEST_F(SearchTest, ARareFilterOverRecordsOnDiskStillGivesAllThatAreWanted) {
       ElementsAre("1007", "7"));
 }
 
+TEST_F(SearchTest, AVectorSetSurvivesDumpAndRestore) {
+  for (const std::string coding : {"Q8", "NOQUANT", "BIN"}) {
+    Call("DEL", "set");
+    for (int number = 0; number < 300; ++number) {
+      Send("VADD", "set", "REDUCE", 6, ValuesOf(RandomVector(random_, 9)), number, coding, "M", 4, "EF", 4,
+           "SETATTR", number % 2 == 0 ? "" : "{}");
+    }
+    ASSERT_THAT(Call("RESTORE", "copy", 0, Call("DUMP", "set").text, "REPLACE"), IsOk());
+    const Words query = WordsOf(ValuesOf(RandomVector(random_, 9)), "COUNT", 300, "WITHSCORES", "FILTER", 1);
+    const Scores scores = ScoresOf(Call("VSIM", "copy", query));
+    EXPECT_EQ(scores.size(), 150);
+    EXPECT_EQ(scores, ScoresOf(Call("VSIM", "set", query)));
+    EXPECT_EQ(Call("VEMB", "copy", 7, "RAW"), Call("VEMB", "set", 7, "RAW"));
+  }
+}
+
 // As on a replica, which is given each change to the annex as a record of its own.
 TEST_F(SearchTest, ReplayedRecordsReachTheIndexes) {
   AddThree();

@@ -35,6 +35,10 @@ struct SetElement {
 // The nameless element for a vector of the set's dimension. `code` holds its code.
 SetElement Quantize(Coding coding, std::vector<float> vector, std::string& code);
 std::vector<float> Dequantize(const SetShape& shape, const SetElement& element);
+// What a graph ranks it by.
+inline Code CodeOf(const SetShape& shape, const SetElement& element) {
+  return {element.code, shape.coding == Coding::kInt8 ? UnitScaleOfInt8(element.code) : 1};
+}
 // REDUCE: the first rows of a Hadamard matrix, over the root of the vector's dimension.
 std::vector<float> Project(std::span<const float> vector, size_t dimension);
 
@@ -72,7 +76,7 @@ class VectorSet {
 
   // Of a missing key. An element must follow.
   void Create(const SetShape& shape);
-  // Returns whether the element is new. Its length and range, and a code of floats, are finite.
+  // Returns whether the element is new. Its range, and a code of floats, are finite.
   bool Put(const SetElement& element);
   // Both return whether there is such an element. The key goes with its last.
   bool SetAttributes(std::string_view name, std::string_view attributes);

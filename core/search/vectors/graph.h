@@ -13,6 +13,9 @@
 
 namespace cairn::search {
 
+inline constexpr size_t kMinDegree = 4;
+inline constexpr size_t kMaxDegree = 4096;
+
 class Graph {
  public:
   // A node has up to `degree` links on each level, and twice that on the lowest.
