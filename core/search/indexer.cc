@@ -126,9 +126,9 @@ bool Indexer::Step(Workplace& place) {
 }
 
 bool Indexer::CatchUpSome() {
-  std::optional<std::shared_ptr<LiveIndex>> index = behind_.Take();
+  const std::optional<std::shared_ptr<LiveIndex>> index = behind_.Take();
   // One that only this holds has gone with its data.
-  if (index && index->use_count() > 1 && (*index)->CatchUpBriefly()) behind_.Add(*std::move(index));
+  if (index && index->use_count() > 1 && (*index)->CatchUpBriefly()) behind_.Add(*index);
   return index.has_value();
 }
 
