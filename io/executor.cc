@@ -1,6 +1,7 @@
 #include "io/executor.h"
 
 #include <pthread.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -28,6 +29,9 @@ void AskForShortSlices() {
   syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
+// Against one busy thread of the usual priority, this gets a tenth of the time.
+constexpr int kNiceness = 10;
+
 class ThreadExecutor final : public Executor {
  public:
   explicit ThreadExecutor(const std::string& name) : thread_([this] { Run(); }) {
@@ -52,6 +56,14 @@ class ThreadExecutor final : public Executor {
     const std::future<void> done = reached->get_future();
     Post([reached] { reached->set_value(); });
     done.wait();
+  }
+
+  // On Linux this is the calling thread's alone.
+  void LowerPriority() override {
+    Post([] {
+      setpriority(PRIO_PROCESS, gettid(),
+                  std::min(getpriority(PRIO_PROCESS, gettid()) + kNiceness, PRIO_MAX - 1));
+    });
   }
 
  private:

@@ -16,6 +16,8 @@ class Executor {
   virtual void Post(Task task) = 0;
   // Returns once every task posted so far has run. A task must not call it.
   virtual void Drain() = 0;
+  // Makes its later tasks give way to other threads.
+  virtual void LowerPriority() {}
 };
 
 std::unique_ptr<Executor> StartThreadExecutor(const std::string& thread_name);

@@ -32,6 +32,8 @@ class File {
   // Grows the file to `size` and reserves its blocks. New bytes read as zero.
   virtual absl::Status Allocate(uint64_t size) = 0;
   virtual absl::StatusOr<uint64_t> Size() = 0;
+  // In Unix time.
+  virtual absl::StatusOr<int64_t> ModifiedSeconds() = 0;
 };
 
 struct DiskSpace {

@@ -159,4 +159,10 @@ absl::StatusOr<uint64_t> PosixFile::Size() {
   return file.st_size;
 }
 
+absl::StatusOr<int64_t> PosixFile::ModifiedSeconds() {
+  struct stat file {};
+  TRY(Check(fstat(descriptor_, &file), "cannot examine", path_));
+  return file.st_mtime;
+}
+
 }  // namespace cairn::io

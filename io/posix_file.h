@@ -21,6 +21,7 @@ class PosixFile final : public File {
   absl::Status Sync() override;
   absl::Status Allocate(uint64_t size) override;
   absl::StatusOr<uint64_t> Size() override;
+  absl::StatusOr<int64_t> ModifiedSeconds() override;
 
   // `flags` are those of pwritev2().
   absl::Status WriteWith(int flags, uint64_t offset, std::string_view bytes);

@@ -57,6 +57,11 @@ Endpoint Describe(int descriptor, int (*get_name)(int, sockaddr*, socklen_t*)) {
 
 }  // namespace
 
+std::string Endpoint::host() const {
+  const size_t brackets = text.starts_with('[') ? 1 : 0;
+  return text.substr(brackets, text.rfind(':') - 2 * brackets);
+}
+
 Socket& Socket::operator=(Socket&& other) noexcept {
   std::swap(descriptor_, other.descriptor_);
   return *this;

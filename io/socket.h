@@ -15,6 +15,10 @@ struct Endpoint {
   enum class Kind : uint8_t { kUnix, kLoopback, kRemote };
   Kind kind = Kind::kUnix;
   std::string text;  // "127.0.0.1:6379", "[::1]:6379" or "/path:0"
+
+  // Without brackets.
+  std::string host() const;
+  int64_t port() const { return std::stoll(text.substr(text.rfind(':') + 1)); }
 };
 
 class Socket {

@@ -22,4 +22,10 @@ absl::Status ReplaceFile(FileSystem& files, const std::string& path, std::string
   return files.SyncDirectory(slash == std::string::npos ? "." : path.substr(0, std::max<size_t>(slash, 1)));
 }
 
+absl::StatusOr<std::unique_ptr<File>> OpenUnnamed(FileSystem& files, const std::string& path) {
+  std::unique_ptr<File> file = TRY(files.Open(path, OpenMode::kCreate, Caching::kBuffered));
+  TRY(files.Remove(path));
+  return file;
+}
+
 }  // namespace cairn::io

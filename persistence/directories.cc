@@ -36,6 +36,10 @@ absl::StatusOr<std::unique_ptr<Directories>> Directories::Open(io::FileSystem& f
     self->locks_.push_back(TRY(lock));
     self->paths_.push_back(path);
 
+    if (TRY(io::ReadIfPresent(files, path + std::string(kUnfinishedStore)))) {
+      return absl::FailedPreconditionError(
+          fmt::format("{} holds a restore or salvage that did not finish; empty it and try again", path));
+    }
     const std::string manifest_path = path + std::string(kManifestName);
     const auto bytes = TRY(io::ReadIfPresent(files, manifest_path));
     if (!bytes) continue;

@@ -15,6 +15,9 @@
 
 namespace cairn::persistence {
 
+// A tool leaves this file in a store until it has filled it.
+inline constexpr std::string_view kUnfinishedStore = "/unfinished-store";
+
 class Directories {
  public:
   // Opens the store in `paths`, which may be in any order and may add empty directories to it. If

@@ -7,13 +7,14 @@
 namespace cairn::persistence {
 namespace {
 
-constexpr int64_t kMillisKeptForReplicas = int64_t{24} * 3600 * 1000;
 constexpr uint64_t kLeastKeptSegments = 32;
 
 }  // namespace
 
 LogRetention::LogRetention(const Checkpoint& opened)
-    : milestones_{{0, 0}, {opened.unix_millis, opened.first_log}} {}
+    : was_kept_(std::any_of(opened.uses.begin(), opened.uses.end(),
+                            [](const Checkpoint::Use& use) { return use.live_bytes == 0; })),
+      milestones_{{0, 0}, {opened.unix_millis, opened.first_log}} {}
 
 uint64_t LogRetention::FirstToKeep(const Checkpoint& checkpoint, uint64_t live_bytes,
                                    const std::vector<SegmentPtr>& log) {
@@ -21,8 +22,7 @@ uint64_t LogRetention::FirstToKeep(const Checkpoint& checkpoint, uint64_t live_b
   const int64_t oldest = checkpoint.unix_millis - seconds_ * 1000;
   while (milestones_.size() > 1 && (seconds_ == 0 || milestones_[1].unix_millis <= oldest))
     milestones_.pop_front();
-  const bool for_replicas =
-      replicated_at_ > 0 && checkpoint.unix_millis - replicated_at_ < kMillisKeptForReplicas;
+  const bool for_replicas = checkpoint.unix_millis < for_replicas_until_;
 
   uint64_t first = checkpoint.first_log;
   uint64_t bytes = 0;

@@ -174,7 +174,7 @@ void LogWriter::Seal() {
                            .unix_millis = uses_.clock.UnixMillis(),
                            .previous_run = previous_run,
                            .durable = durable()};
-  if (recent_.wanted()) recent_.Add(header, batches);
+  recent_.Add(header, batches);
   const uint64_t size = sealed_.emplace_back(header, std::move(batches)).size();
   average_group_bytes_ = (7 * average_group_bytes_ + size) / 8;
 }

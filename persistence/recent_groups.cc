@@ -11,20 +11,16 @@ size_t WeightOf(const Group& group) { return sizeof group + group.bytes.capacity
 
 }  // namespace
 
-void RecentGroups::AddReader(int change) {
-  const std::lock_guard lock(mutex_);
-  if ((readers_ += change) == 0) TrimTo(0);
-}
-
 void RecentGroups::Add(const GroupHeader& header, std::span<const RecordBatch> lanes) {
+  const bool is_wanted = interest_.use_count() > 1;
+  if (!is_wanted && bytes_ == 0) return;
   std::vector<std::string_view> records;
   size_t size = 0;
   for (const RecordBatch& lane : lanes) size += records.emplace_back(lane.bytes.view()).size();
   const std::lock_guard lock(mutex_);
-  const bool follows = groups_.empty() || groups_.back()->header.point.group + 1 == header.point.group;
-  TrimTo(follows && size <= kMaxBytes ? kMaxBytes - size : 0);
-  if (size <= kMaxBytes)
-    bytes_ += WeightOf(*groups_.emplace_back(std::make_shared<Group>(Group::Of(header, records))));
+  const bool keeps = is_wanted && size <= kMaxBytes;
+  TrimTo(keeps ? kMaxBytes - size : 0);
+  if (keeps) bytes_ += WeightOf(*groups_.emplace_back(std::make_shared<Group>(Group::Of(header, records))));
 }
 
 std::shared_ptr<const Group> RecentGroups::Find(GroupNumber number) const {

@@ -2,7 +2,6 @@
 // unless it falls behind. Any thread may call it.
 #pragma once
 
-#include <atomic>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -15,10 +14,10 @@ namespace cairn::persistence {
 
 class RecentGroups {
  public:
-  void AddReader(int change);
-  bool wanted() const { return readers_.load(std::memory_order_relaxed) > 0; }
+  // Groups are kept for as long as any of these is.
+  std::shared_ptr<const void> Interest() const { return interest_; }
 
-  // The group after the last one added.
+  // The group after the last one added. One thread calls this at a time.
   void Add(const GroupHeader& header, std::span<const RecordBatch> lanes);
   // Null if it is not here. It may not have been written yet.
   std::shared_ptr<const Group> Find(GroupNumber number) const;
@@ -26,7 +25,7 @@ class RecentGroups {
  private:
   void TrimTo(size_t bytes);
 
-  std::atomic<int> readers_ = 0;
+  const std::shared_ptr<const void> interest_ = std::make_shared<char>();
   mutable std::mutex mutex_;
   std::deque<std::shared_ptr<const Group>> groups_;  // Consecutive.
   size_t bytes_ = 0;

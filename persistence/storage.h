@@ -27,6 +27,9 @@ struct Environment {
   uint64_t seed = 0;
   // Whether the process's real memory counts against maxmemory, or only the data's.
   bool measures_memory = false;
+  // For a helper thread that reads many blobs at once. Without it, or if it gives null, they are read in
+  // turn.
+  std::function<std::unique_ptr<io::Loop>()> make_loop;
 };
 
 struct StorageOptions {
@@ -67,6 +70,7 @@ class Storage {
   // Syncs everything and leaves the mark of a clean stop. Blocks.
   absl::Status Close();
 
+  uint64_t id() const { return id_; }
   LogWriter& log() { return log_; }
   BlobWriter& pages() { return pages_; }
   BlobWriter& index() { return index_; }
@@ -104,6 +108,7 @@ class Storage {
   const Environment environment_;
   LogListener& listener_;
   const std::unique_ptr<Directories> directories_;
+  const uint64_t id_ = directories_->manifest().store_id;
   const Checkpoint opened_checkpoint_;
   SegmentSet segments_;
   LogRetention retention_{opened_checkpoint_};

@@ -42,12 +42,8 @@ class CommandTable {
   // A top-level command, by the name in its row.
   const CommandInfo* Find(std::string_view name) const { return Find(by_row_, name); }
   // The command or subcommand that a request names. An unknown subcommand gives its container.
-  const CommandInfo* Resolve(Argv argv) const {
-    const CommandInfo* const command = Find(by_request_, argv[0]);
-    if (command == nullptr || command->subcommands.empty() || argv.size() == 1) [[likely]]
-      return command;
-    return FindSubcommand(*command, argv[1]);
-  }
+  const CommandInfo* Resolve(Argv argv) const { return Resolve(by_request_, argv); }
+  const CommandInfo* ResolveByRow(Argv argv) const { return Resolve(by_row_, argv); }
   // Also "object|encoding".
   const CommandInfo* FindByFullName(std::string_view name) const;
 
@@ -95,6 +91,12 @@ class CommandTable {
         return slot.command;
       }
     }
+  }
+  const CommandInfo* Resolve(const Index& slots, Argv argv) const {
+    const CommandInfo* const command = Find(slots, argv[0]);
+    if (command == nullptr || command->subcommands.empty() || argv.size() == 1) [[likely]]
+      return command;
+    return FindSubcommand(*command, argv[1]);
   }
   Slot MakeSlot(std::string_view name, const CommandInfo& command);
   static void Insert(Index& slots, const Slot& slot);

@@ -112,7 +112,6 @@ bool Checkpointer::Cut(Workplace& place) {
               .placed_bytes = storage_.log().placed_bytes(),
               .dirtied_bytes = PageRef::DirtiedBytes(),
               .appended_page_bytes = storage_.pages().appended_bytes()};
-  if (count_changes_) drafted_.changes = count_changes_();
   drafted_.usage = walk_.Begin(cut, draft_.cut.position);
   phase_ = Phase::kWalking;
   place.finish();

@@ -27,7 +27,6 @@ struct CheckpointStats {
   uint64_t placed_bytes = 0;
   uint64_t dirtied_bytes = 0;
   uint64_t appended_page_bytes = 0;  // With those that it wrote itself.
-  uint64_t changes = 0;              // As the function given to CountChangesWith() had it.
   Usage usage;
 };
 
@@ -49,8 +48,6 @@ class Checkpointer final : public Job {
   bool stalled() const { return stalled_; }
   CheckpointStats stats() const;
   void set_stats(const CheckpointStats& stats);
-  // Before the workers start. It is called at each cut, with every partition locked.
-  void CountChangesWith(std::function<uint64_t()> count) { count_changes_ = std::move(count); }
 
   void Tick(Workplace& place) override;
   bool Step(Workplace& place) override;
@@ -71,7 +68,6 @@ class Checkpointer final : public Job {
   persistence::Storage& storage_;
   const io::Clock& clock_;
   const std::function<void()> wake_;
-  std::function<uint64_t()> count_changes_;
 
   std::atomic<uint64_t> requested_ = 0;
   std::atomic<uint64_t> begun_ = 0;

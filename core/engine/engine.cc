@@ -89,6 +89,7 @@ absl::Status Engine::Recover() {
       TRY(cairn::Recover(store_, *storage_, environment_, recovery_,
                          [this](Transaction& transaction) { FitInMemory(transaction); }));
   checkpointer_->set_stats(recovered.checkpoint);
+  storage_->retention().NoteStart(clock().UnixMillis());
   disk_->Start(recovered.log_bytes);
   return absl::OkStatus();
 }

@@ -50,7 +50,7 @@ class EngineListener {
 };
 
 // Whether a write may run now. The last three stop only commands that may grow the data.
-enum class WriteGate : uint8_t { kOpen, kWait, kWaitToGrow, kOutOfMemory, kDiskFull };
+enum class WriteGate : uint8_t { kOpen, kWait, kNoReplicas, kWaitToGrow, kOutOfMemory, kDiskFull };
 
 struct EngineStats {
   int64_t memory_budget = 0;
@@ -78,11 +78,15 @@ class Engine final : private persistence::LogListener {
   persistence::Storage* storage() { return storage_.get(); }
   persistence::LogWriter* log() { return storage_ ? &storage_->log() : nullptr; }
   Checkpointer* checkpointer() { return checkpointer_.get(); }
-  const RecoveryProgress& recovery() const { return recovery_; }
+  uint64_t store_id() const { return storage_ ? storage_->id() : 0; }
+  RecoveryProgress& recovery() { return recovery_; }
 
   void Configure(const EngineSettings& settings);
 
   std::shared_ptr<Snapshot> TakeSnapshot(Snapshot::OnReady on_ready);
+  std::unique_ptr<io::Loop> MakeLoop() const {
+    return environment_.make_loop ? environment_.make_loop() : nullptr;
+  }
   std::unique_ptr<io::Executor> StartThread(const std::string& name) const {
     return environment_.start_executor(name);
   }

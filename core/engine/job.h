@@ -26,4 +26,15 @@ class Job {
   virtual bool Step(Workplace& place) = 0;
 };
 
+// One that only steps.
+inline std::shared_ptr<Job> MakeJobOf(std::function<bool(Workplace&)> step) {
+  struct Stepper final : Job {
+    bool Step(Workplace& place) override { return step(place); }
+    std::function<bool(Workplace&)> step;
+  };
+  auto job = std::make_shared<Stepper>();
+  job->step = std::move(step);
+  return job;
+}
+
 }  // namespace cairn

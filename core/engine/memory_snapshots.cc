@@ -5,17 +5,6 @@ namespace {
 
 constexpr size_t kMaxQueuedBytes = 4 << 20;
 
-// Gives the pages made-up addresses, under which the reader finds them in memory.
-SnapshotChunk ChunkOf(ImageBatch batch) {
-  SnapshotChunk chunk{std::move(batch.records)};
-  for (ImageBatch::Unplaced& unplaced : batch.unplaced) {
-    const Address address(/*segment=*/1, /*offset=*/chunk.pages.size(), /*size=*/1);
-    io::Store(chunk.records.data() + unplaced.offset, address.bits());
-    chunk.pages[address.bits()].page = std::move(unplaced.page);
-  }
-  return chunk;
-}
-
 }  // namespace
 
 class MemorySnapshots::Queue final : public Snapshot {
@@ -42,7 +31,7 @@ class MemorySnapshots::Queue final : public Snapshot {
     ImageBatch batch = *std::move(batches_.front());
     batches_.pop_front();
     if (bytes_.fetch_sub(batch.weight()) > kMaxQueuedBytes) on_room_();
-    return ChunkOf(std::move(batch));
+    return SnapshotChunk::Of(std::move(batch));
   }
   const persistence::Checkpoint& cut() const override { return cut_; }
 

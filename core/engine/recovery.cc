@@ -195,10 +195,7 @@ absl::Status Replayer::ApplyAll(Transaction& transaction, const std::vector<Hash
     }
     const Keyspace* const keyspace = space->keyspace(record.keyspace % kDatabases);
     if (keyspace != nullptr && i + 2 * kPrefetchDistance < records.size()) {
-      const uint64_t far = records[i + 2 * kPrefetchDistance].hash;
-      const uint64_t near = records[i + kPrefetchDistance].hash;
-      keyspace->TableFor(far).PrefetchBucket(far);
-      keyspace->TableFor(near).PrefetchEntry(near);
+      keyspace->Prefetch(records[i + 2 * kPrefetchDistance].hash, records[i + kPrefetchDistance].hash);
     }
     const absl::Status applied = ApplyOne(transaction, records[i]);
     if (!applied.ok() && tolerance_ == nullptr) return applied;

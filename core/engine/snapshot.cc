@@ -37,7 +37,46 @@ class CheckpointSnapshot final : public Snapshot {
   size_t next_ = 0;
 };
 
+class QuietSnapshot final : public Snapshot {
+ public:
+  explicit QuietSnapshot(Store& store) : keyspaces_(store.Keyspaces()) {}
+
+  absl::StatusOr<std::optional<SnapshotChunk>> Next() override {
+    if (index_ == keyspaces_->size()) return std::nullopt;
+    const LiveKeyspace& live = (*keyspaces_)[index_];
+    ImageBatch batch;
+    position_ = live.keyspace->Visit(position_, Table::kMaxBuckets, [&](const Slot& slot, uint64_t) {
+      batch.Add(live.space->KeyspaceIdOf(live.db), *slot.entry());
+    });
+    if (position_ == kScanEnd) {
+      position_ = 0;
+      ++index_;
+    }
+    return SnapshotChunk::Of(std::move(batch));
+  }
+  const persistence::Checkpoint& cut() const override { return cut_; }
+
+ private:
+  const KeyspaceList keyspaces_;
+  size_t index_ = 0;
+  ScanPosition position_ = 0;
+  const persistence::Checkpoint cut_;
+};
+
 }  // namespace
+
+// Pages with no address get one in segment 0, which no store has.
+SnapshotChunk SnapshotChunk::Of(ImageBatch batch) {
+  SnapshotChunk chunk{std::move(batch.records)};
+  for (ImageBatch::Unplaced& unplaced : batch.unplaced) {
+    const Address address(/*segment=*/0, /*offset=*/chunk.pages.size(), /*size=*/1);
+    io::Store(chunk.records.data() + unplaced.offset, address.bits());
+    chunk.pages[address.bits()].page = std::move(unplaced.page);
+  }
+  return chunk;
+}
+
+std::shared_ptr<Snapshot> WalkQuietStore(Store& store) { return std::make_shared<QuietSnapshot>(store); }
 
 std::shared_ptr<Snapshot> TakeCheckpointSnapshot(Checkpointer& checkpointer, persistence::Storage& storage,
                                                  Snapshot::OnReady on_ready) {

@@ -15,6 +15,8 @@ namespace cairn {
 
 // A checkpoint's records for some whole keys. Their addresses are in `pages` or else on the disk.
 struct SnapshotChunk {
+  static SnapshotChunk Of(ImageBatch batch);
+
   io::ByteBuffer records;
   FetchedPages pages;
 };
@@ -35,5 +37,8 @@ class Snapshot {
 
 std::shared_ptr<Snapshot> TakeCheckpointSnapshot(Checkpointer& checkpointer, persistence::Storage& storage,
                                                  Snapshot::OnReady on_ready);
+
+// Of a store that nothing else uses for as long as this lasts.
+std::shared_ptr<Snapshot> WalkQuietStore(Store& store);
 
 }  // namespace cairn

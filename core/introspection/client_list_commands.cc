@@ -26,6 +26,7 @@ Result<ClientType> ToClientType(std::string_view name) {
 }
 
 ClientType TypeOf(const ClientView& view) {
+  if (view.In(Mode::kReplica)) return ClientType::kReplica;
   return view.In(Mode::kSubscribed) ? ClientType::kSubscriber : ClientType::kNormal;
 }
 
@@ -35,6 +36,7 @@ int64_t SecondsSince(int64_t millis, const Session& session) {
 
 std::string FlagsOf(const ClientView& view, const ClientLabels& labels) {
   const std::pair<bool, char> flags[] = {{view.In(Mode::kMonitor), 'O'},
+                                         {view.In(Mode::kReplica), 'S'},
                                          {view.In(Mode::kSubscribed), 'P'},
                                          {view.In(Mode::kInMulti), 'x'},
                                          {view.activity.blocked || view.activity.paused, 'b'},

@@ -44,7 +44,8 @@ void AddServer(Session& session, InfoWriter& info) {
   const int64_t uptime = (session.store().now() - server.started_millis()) / 1000;
   info.Add("redis_version", kRedisVersion);
   info.Add("cairn_version", CairnVersion());
-  info.Add("redis_mode", "standalone");
+  info.Add("redis_mode",
+           session.worker().config().cluster_mode == ClusterMode::kOff ? "standalone" : "cluster");
   info.Add("arch_bits", 8 * sizeof(void*));
   info.Add("run_id", server.run_id());
   info.Add("tcp_port", session.worker().config().port);
@@ -133,20 +134,16 @@ void AddPersistence(Session& session, InfoWriter& info) {
   info.Add("async_loading", 0);
   info.Add("aof_enabled", checkpointer != nullptr ? 1 : 0);
   // A write that fails ends the process.
-  for (const std::string_view name :
-       {"rdb_last_bgsave_status", "aof_last_bgrewrite_status", "aof_last_write_status"})
+  for (const std::string_view name : {"aof_last_bgrewrite_status", "aof_last_write_status"})
     info.Add(name, "ok");
   if (session.In(Mode::kConfined)) return;
   if (server.loading()) AddLoading(server, info);
   const int busy = checkpointer != nullptr && checkpointer->busy() ? 1 : 0;
   const CheckpointStats last = checkpointer != nullptr ? checkpointer->stats() : CheckpointStats();
-  info.Add("rdb_changes_since_last_save", server.feature<Statistics>().Changes() - last.changes);
-  info.Add("rdb_bgsave_in_progress", busy);
-  info.Add("rdb_last_save_time", LastSaveSeconds(server));
   info.Add("aof_rewrite_in_progress", busy);
   info.Add("aof_rewrite_scheduled", 0);
   if (checkpointer == nullptr) return;
-  info.Add("rdb_saves", last.completed);
+  info.Add("checkpoints", last.completed);
   info.Add("checkpoint_last_millis", std::chrono::floor<std::chrono::milliseconds>(last.duration).count());
   info.Add("checkpoint_last_bytes", last.index_bytes + last.page_bytes);
   info.Add("log_written_bytes", server.engine().log()->written_bytes());
@@ -221,15 +218,6 @@ void AddServerWideSections(Session& session, InfoWriter& info) {
   if (info.Section("Latencystats")) AddLatencies(session, info);
 }
 
-void AddReplication(const Server& server, InfoWriter& info) {
-  info.Add("role", "master");
-  info.Add("connected_slaves", 0);
-  info.Add("master_failover_state", "no-failover");
-  info.Add("master_replid", server.run_id());
-  info.Add("master_repl_offset", 0);
-  info.Add("repl_backlog_active", 0);
-}
-
 void AddKeyspace(Session& session, InfoWriter& info) {
   for (const auto& [db, usage] : UsageByDatabase(session)) {
     // Parsers need avg_ttl. Zero is Redis's value for "not estimated".
@@ -245,8 +233,8 @@ Status Info(Args args, Session& session, Reply& reply) {
   if (info.Section("Clients")) AddClients(session, info);
   if (info.Section("Memory")) AddMemory(session, info);
   if (info.Section("Persistence")) AddPersistence(session, info);
-  if (info.Section("Replication")) AddReplication(session.server(), info);
-  if (info.Section("Cluster")) info.Add("cluster_enabled", 0);
+  if (info.Section("Cluster"))
+    info.Add("cluster_enabled", session.worker().config().cluster_mode == ClusterMode::kOff ? 0 : 1);
   if (info.Section("Keyspace")) AddKeyspace(session, info);
   if (!session.In(Mode::kConfined)) AddServerWideSections(session, info);
   for (Feature* feature : session.server().features()) feature->AddInfo(session, info);

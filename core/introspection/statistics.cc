@@ -40,17 +40,7 @@ uint64_t Since(uint64_t now, uint64_t then) { return now - std::min(now, then); 
 }  // namespace
 
 Statistics::Statistics(Server& server)
-    : server_(server), memory_at_start_(ProcessMemory::Measure().allocated) {
-  if (Checkpointer* const checkpointer = server.engine().checkpointer()) {
-    checkpointer->CountChangesWith([this] { return Changes(); });
-  }
-}
-
-uint64_t Statistics::Changes() const {
-  uint64_t sum = 0;
-  for (size_t i = 0; i < server_.worker_count(); ++i) sum += server_.worker(i).key_stats().changes.value();
-  return sum;
-}
+    : server_(server), memory_at_start_(ProcessMemory::Measure().allocated) {}
 
 Statistics::NamedCounts Statistics::SumCounts() const {
   NamedCounts sums;

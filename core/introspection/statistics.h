@@ -48,8 +48,6 @@ class Statistics final : public Feature {
   NamedCounts SumCounts() const;
   std::vector<CommandTotals> SumCommands() const;
   LatenciesById SumLatencies() const;
-  // Transactions that changed something.
-  uint64_t Changes() const;
   Memory MeasureMemory();
 
   void Tick(Worker& worker) override;

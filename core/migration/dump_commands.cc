@@ -26,10 +26,10 @@ Result<std::optional<std::string>> PayloadOf(const Key& key, rdb::FormatVersion 
   if (key.exists() && key.type() == Type::kHash) Hash(key).Settled();
   if (!key.exists()) return std::nullopt;
   if (key.entry()->data_bytes() > kMaxDumpedBytes) return Error("ERR a value of over 1 GB cannot be dumped");
+  if (!rdb::CanHold(key)) return Error::Format("ERR this {} cannot be dumped", TypeName(key.type()));
   rdb::Output out(/*compresses=*/true);
   out.Require(least_version);
-  if (!rdb::WriteValue(key, std::nullopt, out))
-    return Error::Format("ERR a {} cannot be dumped", TypeName(key.type()));
+  rdb::WriteValue(key, std::nullopt, out);
   return std::string(rdb::Payload::Seal(out));
 }
 

@@ -1,1 +1,1 @@
-cairn_layer(cairn_product cairn_introspection cairn_migration cairn_monitoring cairn_pubsub cairn_records cairn_scripting cairn_search cairn_tenancy)
+cairn_layer(cairn_product cairn_introspection cairn_migration cairn_monitoring cairn_pubsub cairn_records cairn_replication cairn_scripting cairn_search cairn_tenancy)

@@ -7,7 +7,7 @@
 namespace cairn::rdb {
 namespace {
 
-std::optional<Tag> TagOf(const Key& key) {
+Tag TagOf(const Key& key) {
   const Collection items(key, key.type());
   switch (key.type()) {
     case Type::kString: return Tag::kString;
@@ -15,9 +15,8 @@ std::optional<Tag> TagOf(const Key& key) {
     case Type::kSet: return Tag::kSet;
     case Type::kHash: return items.earliest_deadline() == kNever ? Tag::kHash : Tag::kHashWithDeadlines;
     case Type::kSortedSet: return Tag::kSortedSet;
-    case Type::kStream: return TagOfStream(items);
-    case Type::kVectorSet: return CanWriteVectorSet(key) ? std::optional(Tag::kModule) : std::nullopt;
-    default: return std::nullopt;
+    case Type::kVectorSet: return Tag::kModule;
+    default: return TagOfStream(items);
   }
 }
 
@@ -39,10 +38,13 @@ void WriteItems(const Collection& items, Tag tag, Output& out) {
 
 }  // namespace
 
-bool WriteValue(const Key& key, std::optional<std::string_view> name, Output& out) {
-  const std::optional<Tag> tag = TagOf(key);
-  if (!tag) return false;
-  out.Fixed(*tag);
+bool CanHold(const Key& key) {
+  return key.type() == Type::kVectorSet ? CanWriteVectorSet(key) : key.type() <= Type::kStream;
+}
+
+void WriteValue(const Key& key, std::optional<std::string_view> name, Output& out) {
+  const Tag tag = TagOf(key);
+  out.Fixed(tag);
   if (name) out.String(*name);
   const Collection items(key, key.type());
   if (key.type() == Type::kString) {
@@ -50,9 +52,8 @@ bool WriteValue(const Key& key, std::optional<std::string_view> name, Output& ou
   } else if (key.type() == Type::kVectorSet) {
     WriteVectorSet(key, out);
   } else {
-    key.type() == Type::kStream ? WriteStream(items, *tag, out) : WriteItems(items, *tag, out);
+    key.type() == Type::kStream ? WriteStream(items, tag, out) : WriteItems(items, tag, out);
   }
-  return true;
 }
 
 }  // namespace cairn::rdb

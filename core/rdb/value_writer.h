@@ -8,8 +8,9 @@
 
 namespace cairn::rdb {
 
-// The key exists, and does not change. A file has the key's name between the tag and the value.
-// Returns false, having written nothing, for a type that RDB cannot hold.
-bool WriteValue(const Key& key, std::optional<std::string_view> name, Output& out);
+bool CanHold(const Key& key);
+
+// The key is such a one, and does not change. A file has the key's name between the tag and the value.
+void WriteValue(const Key& key, std::optional<std::string_view> name, Output& out);
 
 }  // namespace cairn::rdb

@@ -80,7 +80,7 @@ Run::~Run() {
 Status Run::Go(Reply& reply) {
   if (call_.flags.declared && !call_.flags.no_writes()) {
     if (call_.read_only) return Error("ERR Can not execute a script with write flag using *_ro command.");
-    if (!call_.flags.allows_oom()) TRY(dispatcher_.CheckRoom(kDenyOom));
+    TRY(dispatcher_.CheckRoom(call_.flags.allows_oom() ? kWrite : kWrite | kDenyOom));
   }
   // So that a tenant's script can be stopped even after it has written.
   if (session_.In(Mode::kConfined) && !session_.In(Mode::kInMulti)) store_.undo().Enable();

@@ -1,4 +1,4 @@
-// Settings, checkpoints and stopping.
+// Settings and the time.
 #include <set>
 
 #include "core/server/config_file.h"
@@ -11,9 +11,6 @@ namespace cairn {
 namespace {
 
 using namespace command_flag;
-
-constexpr Error kNoFiles(
-    "ERR this server keeps no files: it was started with save \"\" and without appendonly yes");
 
 bool IsOperatorsBusiness(const Setting& setting) {
   return setting.secret || setting.group == "Process" || setting.group == "TLS" || setting.name == "dir" ||
@@ -110,65 +107,6 @@ Status Time(Args, Session& session, Reply& reply) {
   return {};
 }
 
-Status Shutdown(Args args, Session& session, Reply&) {
-  bool saves = false;
-  bool skips = false;
-  while (!args.empty()) {
-    if (args.Take("ABORT"))
-      return args.empty() && !saves && !skips ? Error("ERR No shutdown in progress.") : kSyntaxError;
-    if (args.Take("SAVE")) {
-      saves = true;
-    } else if (args.Take("NOSAVE")) {
-      skips = true;
-    } else if (!args.Take("NOW") && !args.Take("FORCE")) {
-      return kSyntaxError;
-    }
-  }
-  if (saves && skips) return kSyntaxError;
-  if (saves && session.server().engine().storage() == nullptr) return kNoFiles;
-  session.server().host().RequestStop();
-  // Clients take the closing of the connection to mean that the server has stopped.
-  session.Await([](Reply&) { return false; });
-  return {};
-}
-
-Status Save(Args, Session& session, Reply&) {
-  Checkpointer* const checkpointer = session.server().engine().checkpointer();
-  if (checkpointer == nullptr) return kNoFiles;
-  session.Await([checkpointer, ticket = checkpointer->Request()](Reply& reply) {
-    if (checkpointer->completed() >= ticket) {
-      reply.Ok();
-    } else if (checkpointer->stalled()) {
-      reply.Error("DISKFULL there is no room for a checkpoint");
-    }
-    return !reply.output().empty();
-  });
-  return {};
-}
-
-Status StartCheckpoint(Session& session, Reply& reply, std::string_view answer) {
-  Checkpointer* const checkpointer = session.server().engine().checkpointer();
-  if (checkpointer == nullptr) return kNoFiles;
-  checkpointer->Request();
-  reply.Simple(answer);
-  return {};
-}
-
-Status BackgroundSave(Args args, Session& session, Reply& reply) {
-  args.Take("SCHEDULE");
-  if (!args.empty()) return kSyntaxError;
-  return StartCheckpoint(session, reply, "Background saving started");
-}
-
-Status RewriteLog(Args, Session& session, Reply& reply) {
-  return StartCheckpoint(session, reply, "Background append only file rewriting started");
-}
-
-Status LastSave(Args, Session& session, Reply& reply) {
-  reply.Integer(LastSaveSeconds(session.server()));
-  return {};
-}
-
 constexpr Command kCommands[] = {
     {.name = "config|get",
      .arity = -3,
@@ -192,43 +130,9 @@ constexpr Command kCommands[] = {
      .flags = kLoading | kStale | kFast,
      .run = Handler::InNamespace(Time),
      .summary = "Gives the server's time."},
-    {.name = "shutdown",
-     .arity = -1,
-     .flags = kOperator | kNoMulti | kAllowBusy,
-     .run = Handler::WholeServer(Shutdown),
-     .syntax = "[NOSAVE | SAVE] [NOW] [FORCE] [ABORT]",
-     .summary = "Syncs the log and stops the server."},
-    {.name = "save",
-     .arity = 1,
-     .flags = kAdmin | kNoScript | kNoMulti,
-     .run = Handler::WholeServer(Save),
-     .summary = "Takes a checkpoint and waits for it. Other clients are served meanwhile."},
-    {.name = "bgsave",
-     .arity = -1,
-     .flags = kAdmin | kNoScript,
-     .run = Handler::WholeServer(BackgroundSave),
-     .syntax = "[SCHEDULE]",
-     .summary = "Starts a checkpoint."},
-    {.name = "bgrewriteaof",
-     .arity = 1,
-     .flags = kAdmin | kNoScript,
-     .run = Handler::WholeServer(RewriteLog),
-     .summary = "Starts a checkpoint."},
-    {.name = "lastsave",
-     .arity = 1,
-     .flags = kLoading | kStale | kFast,
-     .categories = category::kAdmin | category::kDangerous,
-     .run = Handler::InNamespace(LastSave),
-     .summary = "Gives the time of the last checkpoint."},
 };
 
 }  // namespace
-
-int64_t LastSaveSeconds(const Server& server) {
-  const Checkpointer* const checkpointer = server.engine().checkpointer();
-  return std::max(server.started_millis(), checkpointer == nullptr ? 0 : checkpointer->stats().unix_millis) /
-         1000;
-}
 
 Family AdminCommands() { return {"server", 0, kCommands}; }
 

@@ -8,8 +8,10 @@
 #include <filesystem>
 #include <fstream>
 
+#include "absl/strings/ascii.h"
 #include "core/store/hash.h"
 #include "io/try.h"
+#include "resp/text.h"
 
 namespace cairn {
 namespace {
@@ -40,6 +42,19 @@ uint64_t UsableMemory() {
 }
 
 }  // namespace
+
+bool IsHostName(std::string_view text) {
+  constexpr size_t kMaxBytes = 255;
+  return !text.empty() && text.size() <= kMaxBytes && std::all_of(text.begin(), text.end(), [](char byte) {
+    return absl::ascii_isalnum(byte) || std::string_view(".-_:%").find(byte) != std::string_view::npos;
+  });
+}
+
+std::optional<PrimaryAddress> PrimaryAddress::Parse(std::string_view host, std::string_view port) {
+  const int64_t number = resp::ParseInteger(port).value_or(-1);
+  if (!IsHostName(host) || number < 0 || number > UINT16_MAX) return std::nullopt;
+  return PrimaryAddress{std::string(host), number};
+}
 
 void Config::Resolve() {
   if (threads == 0) threads = std::min<int64_t>(UsableCores(), kPartitions);

@@ -56,6 +56,36 @@ struct TlsConfig {
   std::shared_ptr<const io::TlsContext> outgoing;
 };
 
+// A name or address that is safe to put in a line of INFO or of the configuration file.
+bool IsHostName(std::string_view text);
+
+struct PrimaryAddress {
+  static std::optional<PrimaryAddress> Parse(std::string_view host, std::string_view port);
+  bool operator==(const PrimaryAddress&) const = default;
+
+  std::string host;
+  int64_t port = 0;
+};
+
+struct ReplicationConfig {
+  std::optional<PrimaryAddress> primary;
+  std::string user;
+  std::string password;
+  int64_t timeout_seconds = 60;
+  bool serves_stale_data = true;
+  int64_t priority = 100;
+  bool is_announced = true;
+  std::string announced_host;
+  int64_t announced_port = 0;
+
+  int64_t min_replicas = 0;
+  int64_t max_lag_seconds = 10;
+  int64_t acks = 0;
+  int64_t acks_timeout_millis = 5000;
+};
+
+enum class ClusterMode : uint8_t { kOff, kEmulated };
+
 struct Config {
   std::vector<std::string> bind = {"127.0.0.1", "-::1"};  // An address after "-" may be absent.
   int64_t port = 6379;
@@ -101,6 +131,17 @@ struct Config {
   std::optional<uint64_t> max_memory;
   EngineSettings engine;
   uint64_t min_segment_bytes = EngineOptions().min_segment_bytes;
+
+  std::string rdb_file = "dump.rdb";
+  bool compresses_rdb = true;
+  std::string aof_directory = "appendonlydir";
+  std::string aof_file = "appendonly.aof";
+  bool loads_truncated_aof = true;
+
+  ReplicationConfig replication;
+  ClusterMode cluster_mode = ClusterMode::kOff;
+  std::string cluster_host;
+  int64_t cluster_port = 0;
 
   bool daemonize = false;
   Supervisor supervisor = Supervisor::kNone;

@@ -99,6 +99,8 @@ std::string LineOf(std::string_view name, const std::vector<std::string>& words)
 
 std::vector<std::string> LinesFor(const Setting& setting, const Config& config, bool follows_include) {
   const std::string value = setting.get(config);
+  if (setting.name == "replicaof" && value.empty())
+    return follows_include ? std::vector<std::string>{"replicaof no one"} : std::vector<std::string>();
   if (setting.form == Form::kWord || value.empty()) return {LineOf(setting.name, {value})};
   std::vector<std::string> lines = {LineOf(setting.name, absl::StrSplit(value, ' '))};
   if (setting.form == Form::kAddedWords && follows_include)

@@ -45,7 +45,8 @@ io::Stream& Connection::Attach(io::Socket socket) {
 }
 
 bool Connection::CanRun() const {
-  return !session_.interrupted && !parked && !serving_ && !closed_ && output_.bytes() < kMaxPendingOutput &&
+  return !session_.interrupted && !parked && !serving_ && !closed_ &&
+         (output_.bytes() < kMaxPendingOutput || session_.on_sent) &&
          !(session_.fetcher && session_.fetcher->waiting()) && !worker_.stopping();
 }
 
@@ -197,6 +198,21 @@ void Connection::Deliver(std::string_view bytes, GroupNumber group) {
   worker_.Schedule(*this);
 }
 
+void Connection::Send(resp::Output output) {
+  if (output.empty() || closed_) return;
+  output_.Push(std::move(output), 0);
+  Flush();
+}
+
+void Connection::FailReplies(GroupNumber released, GroupNumber overdue, std::string_view error) {
+  TakeServedReply();
+  if (!output_.DropWaiting(released, overdue)) return;
+  Reply reply(session_.protocol());
+  worker_.ReplyWithError(error, reply);
+  Enqueue(reply, 0);
+  CloseAfterReplies();
+}
+
 // Decides what the connection waits for next.
 void Connection::Settle() {
   if (closed_) return;
@@ -249,6 +265,8 @@ void Connection::OnSent(size_t bytes) {
   session_.activity.sent_bytes += bytes;
   worker_.stats().sent_bytes.Add(bytes);
   output_.Sent(bytes, worker_.outputs());
+  if (session_.on_sent) [[unlikely]]
+    session_.on_sent(*this);
   Settle();
 }
 

@@ -33,6 +33,12 @@ class Connection final : private io::StreamHandler {
   // connection if that takes it past client-output-buffer-limit.
   void Deliver(std::string_view bytes, GroupNumber group);
 
+  // The same, at once and with no limit, for a sender that paces itself.
+  void Send(resp::Output output);
+  // If the next reply that waits for a group after `released` needs none after `overdue`, sends an error in
+  // place of it and all later ones, and closes the connection.
+  void FailReplies(GroupNumber released, GroupNumber overdue, std::string_view error);
+
   // Ends a blocked command with an error, or as if it had timed out. False if there is none any more.
   bool Unblock(std::optional<std::string_view> error);
   void TakeServedReply();

@@ -3,6 +3,7 @@
 #include "core/server/server.h"
 #include "core/server/server_commands.h"
 #include "core/server/session.h"
+#include "core/server/worker.h"
 
 namespace cairn {
 namespace {
@@ -82,7 +83,10 @@ Status Hello(Args args, Session& session, Reply& reply) {
   reply.Integer(version);
   reply.Bulk("id");
   reply.Integer(static_cast<int64_t>(session.id()));
-  for (const std::string_view word : {"mode", "standalone", "role", "master", "modules"}) reply.Bulk(word);
+  for (const std::string_view word :
+       {"mode", session.worker().config().cluster_mode == ClusterMode::kOff ? "standalone" : "cluster",
+        "role", session.worker().config().replication.primary ? "replica" : "master", "modules"})
+    reply.Bulk(word);
   reply.Array(0);
   return {};
 }

@@ -34,6 +34,7 @@ bool IsOnlyConfined(const Session& session, const Request& request) {
   return session.modes() == static_cast<uint32_t>(Mode::kConfined) && !NeedsPermit(session, request);
 }
 
+constexpr Error kReadOnlyReplica("READONLY You can't write against a read only replica.");
 constexpr Error kReplyTooLarge("ERR the reply would be larger than 1 GB");
 
 }  // namespace
@@ -92,6 +93,12 @@ Dispatcher::Dispatcher(Worker& worker, Transaction& transaction, bool stands_in)
 [[gnu::always_inline]] inline std::optional<Outcome> Dispatcher::Admit(Session& session,
                                                                        const Request& request,
                                                                        const Needs& needs, Reply& reply) {
+  // Only under a lock is the role certain.
+  if (IsPrimarysToChange(needs.flags)) {
+    transaction_.locks().Release();
+    Refuse(request, kReadOnlyReplica, reply);
+    return Outcome::kDone;
+  }
   if (transaction_.store().has_cold_values()) {
     const bool may_miss = !session.fetcher || session.fetcher->may_miss();
     bool misses = may_miss && Foresee(session, request);
@@ -138,7 +145,8 @@ Dispatcher::Dispatcher(Worker& worker, Transaction& transaction, bool stands_in)
   }
   if (!Lock(session, request, needs)) [[unlikely]]
     return Outcome::kTryLater;
-  if (transaction_.store().has_cold_values() || (may_write && transaction_.holds_quota())) {
+  if (transaction_.store().has_cold_values() || transaction_.store().is_replica() ||
+      (may_write && transaction_.holds_quota())) {
     if (const std::optional<Outcome> stopped = Admit(session, request, needs, reply)) return *stopped;
   }
 
@@ -168,7 +176,18 @@ Dispatcher::Dispatcher(Worker& worker, Transaction& transaction, bool stands_in)
   return Outcome::kDone;
 }
 
-bool Dispatcher::may_touch_store() const { return !server_.loading(); }
+bool Dispatcher::may_touch_store() const { return !server_.recovering(); }
+
+Request Dispatcher::PrepareByRow(Argv argv) const {
+  Request request;
+  Prepare(commands_.ResolveByRow(argv), argv, request);
+  return request;
+}
+
+bool Dispatcher::IsPrimarysToChange(CommandFlags flags) const {
+  return transaction_.store().is_replica() && !transaction_.mirrors() &&
+         ((flags & kWrite) != 0 || ((flags & kChangesCatalog) != 0 && server_.follows_catalog()));
+}
 
 Outcome Dispatcher::RunBatch(Session& session, std::span<const Request>& requests, size_t request_bytes,
                              Reply& reply, size_t reply_limit) {
@@ -321,7 +340,7 @@ bool Dispatcher::NeedsLocks(const Request& request, const Needs& needs) {
 }
 
 Status Dispatcher::Enqueue(Session& session, const Request& request, Reply& reply) {
-  if (request.command->Has(kDenyOom)) TRY(CheckRoom(kDenyOom));
+  TRY(CheckRoom(request.command->flags));
   QueuedCommands& queued = session.queued();
   if (!queued.spoiled) {
     queued.bytes += queued.requests.emplace_back(request).bytes();
@@ -335,17 +354,22 @@ Status Dispatcher::Enqueue(Session& session, const Request& request, Reply& repl
 }
 
 WriteGate Dispatcher::Gate() {
-  if (stands_in_ || server_.loading()) return WriteGate::kOpen;
+  if (stands_in_ || server_.recovering()) return WriteGate::kOpen;
   if (!gate_) {
     Namespace& space = transaction_.space();
     const Database db = transaction_.db();
-    gate_ = server_.engine().Gate(worker_.workplace(), batch_bytes_);
+    gate_ = server_.lacks_replicas() ? WriteGate::kNoReplicas
+                                     : server_.engine().Gate(worker_.workplace(), batch_bytes_);
     transaction_.Select(space, db);
   }
   return *gate_;
 }
 
 Status Dispatcher::CheckRoom(CommandFlags flags) {
+  if (IsPrimarysToChange(flags)) return kReadOnlyReplica;
+  if (transaction_.mirrors() || (flags & (kWrite | kDenyOom)) == 0) return {};
+  if (server_.lacks_replicas() && (flags & kWrite) != 0)
+    return Error("NOREPLICAS Not enough good replicas to write.");
   if ((flags & kDenyOom) == 0) return {};
   switch (Gate()) {
     case WriteGate::kOutOfMemory: return Error("OOM command not allowed when used memory > 'maxmemory'.");
@@ -453,6 +477,7 @@ Status Dispatcher::RunNested(Session& session, const Request& request, Origin or
   const absl::Cleanup leave = [this] { --nesting_; };
   const CommandInfo& command = *request.command;
   Status status = Permit(session, request, origin);
+  if (status.ok() && IsPrimarysToChange(command.flags)) status = kReadOnlyReplica;
   if (status.ok() && origin == Origin::kScript && command.Has(kWrite) && transaction_.holds_quota()) {
     // A script that has begun to write is not stopped half way. It leaves a debt instead.
     script_has_paid_ ? Refund(-1) : void(status = Charge(1));
@@ -486,7 +511,7 @@ std::optional<BlockRequest> Dispatcher::RunBlocked(const BlockedCommand& blocked
   }
   Status status;
   try {
-    status = Invoke(nullptr, request, reply);
+    status = IsPrimarysToChange(request.command->flags) ? kNoLongerPrimary : Invoke(nullptr, request, reply);
   } catch (const PageDamage& damage) {
     status = Damaged(damage);
   }

@@ -26,7 +26,9 @@ class Dispatcher {
 
   // Looks up a request's command and hashes its first key.
   [[gnu::always_inline]] void Prepare(Argv argv, Request& request) const {
-    const CommandInfo* const command = commands_.Resolve(argv);
+    Prepare(commands_.Resolve(argv), argv, request);
+  }
+  [[gnu::always_inline]] void Prepare(const CommandInfo* command, Argv argv, Request& request) const {
     const bool valid = command != nullptr && CommandTable::Fits(*command, argv);
     request.command = command;
     request.argv = argv;
@@ -40,6 +42,9 @@ class Dispatcher {
     return request;
   }
 
+  // The same, whatever the command has been renamed to.
+  Request PrepareByRow(Argv argv) const;
+
   // False while recovery has the store to itself.
   bool may_touch_store() const;
 
@@ -51,7 +56,8 @@ class Dispatcher {
   // For EXEC and scripts: runs a valid command inside the current transaction, and writes its reply
   // or its error. It fails only if the whole transaction is over a quota, and so will be undone.
   Status RunNested(Session& session, const Request& request, Origin origin, Reply& reply);
-  // The error for a command with these flags, if memory or the disk was full when this batch began.
+  // The error for a command with these flags, if this is a replica, or if replicas, memory or the disk were
+  // lacking when this batch began.
   Status CheckRoom(CommandFlags flags);
   // With its locks or the token held. Returns its offer, if it would block again.
   std::optional<BlockRequest> RunBlocked(const BlockedCommand& blocked, Reply& reply);
@@ -101,6 +107,7 @@ class Dispatcher {
                    Status committed, Reply::Mark start, Reply& reply);
 
   WriteGate Gate();
+  bool IsPrimarysToChange(CommandFlags flags) const;
   bool MustWait(Session& session, const Request& request, const Needs& needs);
   static bool NeedsLocks(const Request& request, const Needs& needs);
   bool Lock(Session& session, const Request& request, const Needs& needs);

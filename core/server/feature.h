@@ -38,8 +38,8 @@ class Feature {
   virtual absl::Status FollowCatalog(Transaction&, std::span<const CatalogChange>) {
     return absl::OkStatus();
   }
-  // Once the workers have stopped, and before the store is closed. The transaction has it to itself.
-  virtual absl::Status Close(Transaction&) { return absl::OkStatus(); }
+  // After a clean stop has made everything durable. The store can still be read, and nothing else uses it.
+  virtual absl::Status Close() { return absl::OkStatus(); }
   // Ends the feature's own threads, before the engine and the workers' loops go. It may come twice.
   virtual void StopThreads() {}
   // The log has acknowledged more. Any thread may call it, with the log's lock held.

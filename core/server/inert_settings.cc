@@ -65,45 +65,26 @@ constexpr Unchecked kOfTheProcess[] = {{"always-show-logo", "no"},
                                        {"vset-force-single-threaded-execution", "no"}};
 constexpr Unchecked kOfFiles[] = {{"aof-load-corrupt-tail-max-size", "0"},
                                   {"aof-timestamp-enabled", "no"},
-                                  {"appenddirname", "appendonlydir"},
-                                  {"appendfilename", "appendonly.aof"},
-                                  {"dbfilename", "dump.rdb"},
                                   {"rdb-del-sync-files", "no"},
                                   {"rdb-version-check", "strict"}};
-constexpr Unchecked kOfReplication[] = {{"dual-channel-replication-enabled", "no"},
-                                        {"masterauth", ""},
-                                        {"masteruser", ""},
-                                        {"primaryauth", ""},
-                                        {"primaryuser", ""},
-                                        {"min-replicas-max-lag", "10"},
-                                        {"min-slaves-max-lag", "10"},
-                                        {"propagation-error-behavior", "ignore"},
-                                        {"repl-backlog-size", "1048576"},
-                                        {"repl-backlog-ttl", "3600"},
-                                        {"repl-disable-tcp-nodelay", "no"},
-                                        {"repl-diskless-load", "disabled"},
-                                        {"repl-diskless-sync", "yes"},
-                                        {"repl-diskless-sync-delay", "5"},
-                                        {"repl-diskless-sync-max-replicas", "0"},
-                                        {"repl-mptcp", "no"},
-                                        {"repl-ping-replica-period", "10"},
-                                        {"repl-ping-slave-period", "10"},
-                                        {"repl-timeout", "60"},
-                                        {"replica-announce-ip", ""},
-                                        {"replica-announce-port", "0"},
-                                        {"replica-announced", "yes"},
-                                        {"replica-full-sync-buffer-limit", "0"},
-                                        {"replica-ignore-disk-write-errors", "no"},
-                                        {"replica-ignore-maxmemory", "yes"},
-                                        {"replica-priority", "100"},
-                                        {"replica-read-only", "yes"},
-                                        {"replica-serve-stale-data", "yes"},
-                                        {"slave-announce-ip", ""},
-                                        {"slave-announce-port", "0"},
-                                        {"slave-ignore-maxmemory", "yes"},
-                                        {"slave-priority", "100"},
-                                        {"slave-read-only", "yes"},
-                                        {"slave-serve-stale-data", "yes"}};
+constexpr Unchecked kOfReplication[] = {
+    {"dual-channel-replication-enabled", "no"},
+    {"propagation-error-behavior", "ignore"},
+    {"repl-backlog-size", "1048576"},
+    {"repl-backlog-ttl", "3600"},
+    {"repl-disable-tcp-nodelay", "no"},
+    {"repl-diskless-load", "disabled"},
+    {"repl-diskless-sync", "yes"},
+    {"repl-diskless-sync-delay", "5"},
+    {"repl-diskless-sync-max-replicas", "0"},
+    {"repl-mptcp", "no"},
+    {"repl-ping-replica-period", "10"},
+    {"repl-ping-slave-period", "10"},
+    {"replica-full-sync-buffer-limit", "0"},
+    {"replica-ignore-disk-write-errors", "no"},
+    {"replica-ignore-maxmemory", "yes"},
+    {"slave-ignore-maxmemory", "yes"},
+};
 
 Setting& Add(std::vector<Setting>& settings, std::string_view name, const Spelling& spell,
              std::string_view initial, std::string_view alias = {}) {
@@ -143,9 +124,8 @@ void AddTuning(std::vector<Setting>& settings) {
   };
 
   for (const std::string_view name :
-       {"activerehashing", "aof-load-truncated", "aof-rewrite-incremental-fsync", "aof-use-rdb-preamble",
-        "dynamic-hz", "jemalloc-bg-thread", "rdb-save-incremental-fsync", "rdbchecksum", "rdbcompression",
-        "stop-writes-on-bgsave-error"}) {
+       {"activerehashing", "aof-rewrite-incremental-fsync", "aof-use-rdb-preamble", "dynamic-hz",
+        "jemalloc-bg-thread", "rdb-save-incremental-fsync", "rdbchecksum", "stop-writes-on-bgsave-error"}) {
     Add(settings, name, flag, "yes");
   }
   for (const std::string_view name :
@@ -191,7 +171,6 @@ void AddUnchecked(std::vector<Setting>& settings, std::span<const Unchecked> row
     Setting& setting = Add(
         settings, name, [](std::string_view text) -> Spelled { return std::string(text); }, initial);
     setting.form = Setting::Form::kWords;
-    setting.secret = name.ends_with("auth") || name.ends_with("user");
   }
 }
 

@@ -20,6 +20,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kLongestWaitForPort = 1000ms;
+constexpr auto kLongestDial = 1500ms;
 constexpr auto kQuietStart = 500ms;
 // On a full disk the log may never take what is left, and then its replies are not sent.
 constexpr std::chrono::seconds kLongestDrain(10);
@@ -74,8 +75,7 @@ void FitClientsToDescriptors(Config& config) {
 
 // Those that lists of commands to disable commonly have.
 bool IsRiskyRedisCommand(std::string_view name) {
-  constexpr std::string_view kNames[] = {"FAILOVER",  "PFDEBUG",        "PFSELFTEST", "PSYNC", "REPLCONF",
-                                         "REPLICAOF", "RESTORE-ASKING", "SLAVEOF",    "SYNC"};
+  constexpr std::string_view kNames[] = {"PFDEBUG", "PFSELFTEST", "RESTORE-ASKING"};
   return std::any_of(std::begin(kNames), std::end(kNames),
                      [&](std::string_view known) { return IsWord(name, known); });
 }
@@ -115,6 +115,9 @@ class Process final : public Host {
   absl::Status Run(const Config& config, const std::function<void(Server&)>& add_features);
 
   void RequestStop() override { kill(getpid(), SIGTERM); }
+  absl::StatusOr<io::Socket> Dial(const PrimaryAddress& primary) override {
+    return io::ConnectTcp(primary.host, primary.port, kLongestDial);
+  }
   void OnStuck() override {
     if (!stopping_) return;
     // Nothing of the script is in the log, and nothing that was acknowledged is missing from it.
@@ -148,8 +151,10 @@ void Process::RunWorker(size_t index, io::Backend backend, std::promise<absl::St
   may_serve_.wait();
   if (!stopping_) {
     // A start that takes a moment keeps clients in the backlog, rather than answer them -LOADING.
-    for (auto waited = 0ms; server_->loading() && waited < kQuietStart; waited += 1ms)
-      std::this_thread::sleep_for(1ms);
+    for (const io::Duration end = io::SystemClock().Steady() + kQuietStart;
+         server_->loading() && !stopping_ && io::SystemClock().Steady() < end;) {
+      server_->recovering() ? std::this_thread::sleep_for(1ms) : worker->Turn();
+    }
     for (Listener& listener : index == 0 ? std::span(listeners_) : std::span<Listener>()) {
       (*loop)->Accept(std::move(listener.socket),
                       [worker, transport = listener.transport](io::Socket socket) {
@@ -175,7 +180,7 @@ void Process::AwaitSignal() {
   int number = 0;
   sigwait(&signals_, &number);
   if (server_->loading() && !stopping_) {
-    LOG(INFO) << "Stopping during recovery, which the next start begins again";
+    LOG(INFO) << "Stopping during recovery or an import, which the next start begins again";
     _exit(0);
   }
 }
@@ -183,8 +188,12 @@ void Process::AwaitSignal() {
 absl::Status Process::Run(const Config& config, const std::function<void(Server&)>& add_features) {
   pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
   std::random_device entropy;
-  const persistence::Environment environment{io::SystemFiles(), io::SystemClock(), io::StartThreadExecutor,
-                                             uint64_t{entropy()} << 32 | entropy(), /*measures_memory=*/true};
+  const persistence::Environment environment{io::SystemFiles(),
+                                             io::SystemClock(),
+                                             io::StartThreadExecutor,
+                                             uint64_t{entropy()} << 32 | entropy(),
+                                             /*measures_memory=*/true,
+                                             [backend = config.backend] { return io::MakeLoop(backend).value_or(nullptr); }};
   listeners_ = TRY(ListenWhenFree(config));
   server_ = TRY(Server::Open(config, environment, *this));
   add_features(*server_);
@@ -209,6 +218,8 @@ absl::Status Process::Run(const Config& config, const std::function<void(Server&
     std::thread waiter([this] { AwaitSignal(); });
     const io::Duration began = io::SystemClock().Steady();
     status = server_->Load();
+    while (status.ok() && !server_->load_outcome()) std::this_thread::sleep_for(1ms);
+    if (status.ok()) status = *server_->load_outcome();
     if (status.ok()) {
       LOG(INFO) << fmt::format("Cairn {} is ready: {} keys in {:.2f} s; threads {}, {}, port {}{}, {}",
                                CairnVersion(), server_->engine().store().usage().keys,
@@ -231,7 +242,7 @@ absl::Status Process::Run(const Config& config, const std::function<void(Server&
   for (Feature* feature : server_->features()) feature->Stop();
   drained_.wait();
   if (status.ok()) status = server_->Close();
-  if (persistence::Storage* const storage = server_->engine().storage()) storage->StopThreads();
+  server_->StopThreads();
   closed_.count_down();
   for (std::thread& thread : threads) thread.join();
   if (!config.unix_socket.empty()) unlink(config.Locate(config.unix_socket).c_str());

@@ -42,6 +42,16 @@ void SendQueue::Append(std::string_view bytes, GroupNumber group, OutputPool& po
   bytes_ += WeightOf(last);
 }
 
+bool SendQueue::DropWaiting(GroupNumber released, GroupNumber overdue) {
+  const auto first = std::find_if(chunks_.begin(), chunks_.end(), [&](const Chunk& chunk) {
+    return chunk.group > released && !chunk.gathered;
+  });
+  if (first == chunks_.end() || first->group > overdue) return false;
+  for (auto chunk = first; chunk != chunks_.end(); ++chunk) bytes_ -= WeightOf(chunk->output);
+  chunks_.erase(first, chunks_.end());
+  return true;
+}
+
 size_t SendQueue::Gather(GroupNumber acknowledged, std::span<iovec> pieces) {
   size_t count = 0;
   size_t skip = sent_of_first_;

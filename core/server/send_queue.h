@@ -37,6 +37,9 @@ class SendQueue {
   // Adds to the last chunk, unless the kernel may be reading that.
   void Append(std::string_view bytes, GroupNumber group, OutputPool& pool);
 
+  // As Connection::FailReplies(). Returns whether it dropped any.
+  bool DropWaiting(GroupNumber released, GroupNumber overdue);
+
   // Fills `pieces` with the next bytes that may leave, and returns how many it used.
   size_t Gather(GroupNumber acknowledged, std::span<iovec> pieces);
   void Sent(size_t bytes, OutputPool& pool);

@@ -40,7 +40,7 @@ Server::Server(Config config, Host& host, uint64_t seed)
       config_(std::make_shared<Config>(std::move(config))) {}
 
 Server::~Server() {
-  if (engine_ && engine_->storage() != nullptr) engine_->storage()->StopThreads();
+  StopThreads();
   workers_.clear();
   owned_features_.clear();
   default_namespace_.reset();
@@ -56,12 +56,36 @@ absl::Status Server::Load() {
   const std::unique_ptr<Transaction> transaction = engine_->MakeTransaction(0);
   transaction->SetTime(engine_->clock().UnixMillis());
   CHECK(transaction->locks().TryLockAll(/*starving=*/false));
+  load_outcome_.Update([](auto& outcome) { outcome = absl::OkStatus(); });
   for (Feature* feature : features_) TRY(feature->Load(*transaction));
   CHECK(transaction->Commit().ok());
   transaction->locks().Release();
-  loading_.store(false, std::memory_order_release);
+  if (load_outcome()) loading_.store(false, std::memory_order_release);
+  recovering_.store(false, std::memory_order_release);
   OnJobReady();
   return absl::OkStatus();
+}
+
+void Server::EndLoading(const absl::Status& status) {
+  loading_.store(!status.ok(), std::memory_order_release);
+  load_outcome_.Update([&](auto& outcome) { outcome = status; });
+}
+
+absl::Status Server::Close() {
+  for (Feature* feature : features_) feature->StopThreads();
+  TRY(engine_->Close());
+  for (Feature* feature : features_) TRY(feature->Close());
+  return absl::OkStatus();
+}
+
+void Server::StopThreads() {
+  for (Feature* feature : features_) feature->StopThreads();
+  if (engine_ && engine_->storage() != nullptr) engine_->storage()->StopThreads();
+}
+
+void Server::SetReplicated(GroupNumber group) {
+  if (replicated_.exchange(group) == group) return;
+  for (const std::unique_ptr<Worker>& worker : workers_) worker->WakeIfAwaitingLog();
 }
 
 void Server::PostTo(size_t worker, ClientId client, std::function<void(Connection&)> task) {
@@ -99,6 +123,7 @@ Status Server::Reconfigure(const std::function<Status(Config&)>& change) {
 }
 
 void Server::OnLogProgress() {
+  for (Feature* feature : features_) feature->OnLogProgress();
   for (const std::unique_ptr<Worker>& worker : workers_) worker->WakeIfAwaitingLog();
 }
 

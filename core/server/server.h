@@ -20,6 +20,9 @@ namespace cairn {
 
 class Connection;
 
+inline constexpr Error kNoLongerPrimary(
+    "UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)");
+
 // Clients choose features by the Redis version that a server reports.
 inline constexpr std::string_view kRedisVersion = "8.8.0";
 std::string_view CairnVersion();
@@ -30,6 +33,8 @@ class Host {
   virtual void RequestStop() = 0;
   // A script is past its time, and its worker will notice no request to stop.
   virtual void OnStuck() {}
+  // Connects to a replica's primary, and blocks.
+  virtual absl::StatusOr<io::Socket> Dial(const PrimaryAddress& primary) = 0;
   // It must not return to a process that goes on serving.
   virtual void Abort(const absl::Status& reason) = 0;
 
@@ -69,7 +74,9 @@ class Server final : private EngineListener {
   // Recovers the data, while the workers answer -LOADING. Blocks.
   absl::Status Load();
   // Once every worker has drained. Blocks.
-  absl::Status Close() { return engine_->Close(); }
+  absl::Status Close();
+  // Ends the threads that could wake a worker's loop.
+  void StopThreads();
 
   Engine& engine() const { return *engine_; }
   Host& host() const { return host_; }
@@ -87,7 +94,29 @@ class Server final : private EngineListener {
   void RefreshSessions();
   uint64_t session_epoch() const { return session_epoch_.load(std::memory_order_acquire); }
 
+  // Whether the workers must keep out of the store, and whether clients must.
+  bool recovering() const { return recovering_.load(std::memory_order_acquire); }
   bool loading() const { return loading_.load(std::memory_order_acquire); }
+  // For a feature that goes on loading after Load(), on the workers.
+  void HoldLoading() {
+    load_outcome_.Update([](auto& outcome) { outcome.reset(); });
+  }
+  void EndLoading(const absl::Status& status);
+  // After Load(): nothing while that goes on.
+  std::optional<absl::Status> load_outcome() const { return load_outcome_.Get(); }
+
+  // No reply leaves that depends on a later group than this one, which enough replicas have.
+  static constexpr GroupNumber kEveryGroup = std::numeric_limits<GroupNumber>::max();
+  GroupNumber replicated() const { return replicated_.load(); }
+  void SetReplicated(GroupNumber group);
+  // Whether writes are refused for want of replicas, and whether users and namespaces are a primary's.
+  bool lacks_replicas() const { return lacks_replicas_.load(std::memory_order_relaxed); }
+  void set_lacks_replicas(bool lacks) {
+    if (lacks != lacks_replicas()) lacks_replicas_ = lacks;
+  }
+  bool follows_catalog() const { return follows_catalog_; }
+  void set_follows_catalog(bool follows) { follows_catalog_ = follows; }
+
   // While any feature has asked, all of them observe every command.
   void AddObserver(int change) { observers_ += change; }
   bool observed() const { return observers_.load(std::memory_order_relaxed) > 0; }
@@ -126,9 +155,14 @@ class Server final : private EngineListener {
 
   alignas(64) std::atomic<uint64_t> config_generation_ = 1;
   std::atomic<uint64_t> session_epoch_ = 0;
+  std::atomic<bool> recovering_ = true;
   std::atomic<bool> loading_ = true;
+  std::atomic<bool> lacks_replicas_ = false;
+  std::atomic<bool> follows_catalog_ = false;
   std::atomic<int> observers_ = 0;
   std::atomic<int> screens_ = 0;
+  alignas(64) std::atomic<GroupNumber> replicated_ = kEveryGroup;
+  Guarded<std::optional<absl::Status>> load_outcome_;
 };
 
 }  // namespace cairn

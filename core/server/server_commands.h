@@ -21,7 +21,5 @@ inline void AddServerCommands(CommandTable& table) {
 Error TooManyArguments(std::string_view container, Args args);
 // For CLIENT SETNAME and HELLO.
 Status CheckClientName(std::string_view name);
-// For LASTSAVE and INFO. As in Redis, it is never before the start.
-int64_t LastSaveSeconds(const Server& server);
 
 }  // namespace cairn

@@ -14,6 +14,7 @@
 
 namespace cairn {
 
+class Connection;
 class PageFetcher;
 class Server;
 class Worker;
@@ -33,6 +34,7 @@ enum class Mode : uint32_t {
   kMonitor = 1 << 9,
   kTracking = 1 << 10,
   kConfined = 1 << 11,  // Its user is bound to a namespace, and may learn nothing of the rest.
+  kReplica = 1 << 12,   // It is being sent the data: a replica, a backup or an export.
 };
 
 struct QueuedCommands {
@@ -126,6 +128,7 @@ class Session {
   bool interrupted = false;  // The next command must not run yet.
   bool closing = false;
   std::function<bool(Reply&)> awaited;
+  std::function<void(Connection&)> on_sent;
   std::shared_ptr<BlockedCommand> blocked;
   std::shared_ptr<PageFetcher> fetcher;
   bool was_confined = false;  // At any time. RESET does not forget it.

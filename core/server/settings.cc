@@ -164,6 +164,45 @@ Value Percentiles() {
       .Taking("list", Form::kWords);
 }
 
+template <typename Field>
+Value Checked(Field field, bool (*is_valid)(std::string_view), std::string_view otherwise) {
+  const auto parse = [=](std::string_view text) -> absl::StatusOr<std::string> {
+    if (!is_valid(text)) return absl::InvalidArgumentError(std::string(otherwise));
+    return std::string(text);
+  };
+  return Make(field, parse, [](const std::string& value) { return value; }).Taking("text");
+}
+
+template <typename Field>
+Value FileName(Field field) {
+  return Checked(
+      field, [](std::string_view text) { return !text.empty() && text.find('/') == std::string_view::npos; },
+      "argument can't be a path, just a filename");
+}
+
+template <typename Field>
+Value HostName(Field field) {
+  return Checked(
+      field, [](std::string_view text) { return text.empty() || IsHostName(text); },
+      "argument must be a host's name or address");
+}
+
+Value Primary() {
+  const auto parse = [](std::string_view text) -> absl::StatusOr<std::optional<PrimaryAddress>> {
+    const size_t space = std::min(text.find(' '), text.size());
+    if (text.empty() || ParseChoice(text, std::array<std::string_view, 1>{"no one"}).ok())
+      return std::nullopt;
+    if (const auto primary =
+            PrimaryAddress::Parse(text.substr(0, space), text.substr(std::min(space + 1, text.size()))))
+      return primary;
+    return absl::InvalidArgumentError("argument must be a host and a port");
+  };
+  const auto show = [](const std::optional<PrimaryAddress>& primary) {
+    return primary ? fmt::format("{} {}", primary->host, primary->port) : "";
+  };
+  return Make(FIELD(replication.primary), parse, show).Taking("host port", Form::kWords);
+}
+
 Value Fixed(std::string_view only, std::string_view why) {
   return {[=](Config&, std::string_view text) {
             return ParseChoice(text, {&only, 1}).ok() ? absl::OkStatus()
@@ -205,6 +244,7 @@ class SettingTable {
     return setting;
   }
   void AddTlsSettings();
+  void AddReplicationSettings();
   void AddProcessSettings();
   void AddUnsupportedSettings();
 
@@ -286,6 +326,16 @@ SettingTable::SettingTable() {
       "Size of a small store's files");
   Add("scrub-interval", Change::kAnyTime, Number(FIELD(engine.scrub_interval_seconds), 0),
       "Seconds between checks of all data on disk, or 0");
+  Add("log-retention", Change::kAnyTime, Number(FIELD(engine.log_retention_seconds), 0),
+      "Seconds that old log is kept for incremental backups");
+  Add("dbfilename", Change::kByRestart, FileName(FIELD(rdb_file)),
+      "The RDB file that is imported and that SAVE writes");
+  Add("rdbcompression", Change::kAnyTime, Flag(FIELD(compresses_rdb)), "Compress strings in RDB files");
+  Add("appenddirname", Change::kAtStart, FileName(FIELD(aof_directory)),
+      "Where Redis's append-only files are imported from");
+  Add("appendfilename", Change::kAtStart, FileName(FIELD(aof_file)), "Their name");
+  Add("aof-load-truncated", Change::kAnyTime, Flag(FIELD(loads_truncated_aof)),
+      "Import them even if the last command is cut short");
   Add("databases", Change::kAtStart, Fixed("16", "Cairn supports only 16"), "Databases in each namespace");
 
   group_ = "Memory";
@@ -314,6 +364,7 @@ SettingTable::SettingTable() {
   Add("io-backend", Change::kByRestart, Choice(FIELD(backend), {"auto", "io_uring", "epoll"}),
       "How to do I/O");
 
+  AddReplicationSettings();
   AddProcessSettings();
   AddUnsupportedSettings();
   AddInertSettings(settings);
@@ -357,6 +408,45 @@ void SettingTable::AddTlsSettings() {
   add("tls-client-key-file-pass", Text(FIELD(tls.client_key_password)), "The key's passphrase").secret = true;
 }
 
+void SettingTable::AddReplicationSettings() {
+  group_ = "Replication";
+  const auto add = [&](std::string_view name, std::string_view alias, Value value,
+                       std::string_view help) -> Setting& {
+    Setting& setting = Add(name, Change::kAnyTime, std::move(value), help);
+    setting.alias = alias;
+    return setting;
+  };
+  Setting& primary = add("replicaof", "slaveof", Primary(), "The server to follow; REPLICAOF changes it");
+  primary.change = Change::kAtStart;
+  primary.secret = true;
+  add("masteruser", "primaryuser", Text(FIELD(replication.user)), "The user to be there").secret = true;
+  add("masterauth", "primaryauth", Text(FIELD(replication.password)), "Its password").secret = true;
+  add("repl-timeout", "", Number(FIELD(replication.timeout_seconds), 1),
+      "Seconds of silence before a link or a backup is dropped");
+  add("replica-serve-stale-data", "slave-serve-stale-data", Flag(FIELD(replication.serves_stale_data)),
+      "Serve reads while the link is down");
+  add("replica-acks", "", Number(FIELD(replication.acks), 0),
+      "Replicas that must have a write on disk before its reply");
+  add("replica-acks-timeout", "", Number(FIELD(replication.acks_timeout_millis), 1),
+      "Milliseconds that a reply waits for them");
+  add("min-replicas-to-write", "min-slaves-to-write", Number(FIELD(replication.min_replicas), 0),
+      "Refuse writes with fewer replicas than this");
+  add("min-replicas-max-lag", "min-slaves-max-lag", Number(FIELD(replication.max_lag_seconds), 0),
+      "Seconds of silence after which one does not count");
+  add("replica-priority", "slave-priority", Number(FIELD(replication.priority), 0),
+      "Sentinel promotes the lowest, and never 0");
+  add("replica-announced", "", Flag(FIELD(replication.is_announced)),
+      "Sentinel may tell clients of this replica");
+  add("replica-announce-ip", "slave-announce-ip", HostName(FIELD(replication.announced_host)),
+      "The address to give the primary");
+  add("replica-announce-port", "slave-announce-port", Number(FIELD(replication.announced_port), 0, 65535),
+      "The port to give it");
+  Add("cluster-enabled", Change::kAtStart, Choice(FIELD(cluster_mode), {"no", "emulated"}),
+      "Answer as a cluster of one node");
+  add("cluster-announce-ip", "", HostName(FIELD(cluster_host)), "The address to give cluster clients");
+  add("cluster-announce-port", "", Number(FIELD(cluster_port), 0, 65535), "The port to give them");
+}
+
 void SettingTable::AddProcessSettings() {
   group_ = "Process";
   AddLines("include", "path", nullptr, "Reads another file at this place; the path may have wildcards");
@@ -382,11 +472,7 @@ void SettingTable::AddUnsupportedSettings() {
   const auto add = [&](std::string_view name, std::string_view only, std::string_view why) -> Setting& {
     return Add(name, Change::kAnyTime, Fixed(only, why), why);
   };
-  Setting& replica = add("replicaof", "", "Cairn cannot be a replica");
-  replica.alias = "slaveof";
-  replica.form = Form::kWords;
-  add("min-replicas-to-write", "0", "Cairn has no replicas").alias = "min-slaves-to-write";
-  add("cluster-enabled", "no", "Cairn has no cluster mode");
+  add("replica-read-only", "yes", "A replica takes no writes of its own").alias = "slave-read-only";
   add("acl-pubsub-default", "resetchannels", "A new user has no channels; give it allchannels");
   add("bind-source-addr", "", "Outgoing connections take the system's choice of address");
   add("socket-mark-id", "0", "Sockets are not marked");

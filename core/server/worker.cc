@@ -94,6 +94,16 @@ Connection* Worker::Find(ClientId id) const {
   return found == connections_.end() || found->second->closed() ? nullptr : found->second.get();
 }
 
+void Worker::ForEachConnection(absl::FunctionRef<void(Connection&)> visit) const {
+  for (const auto& [id, connection] : connections_) {
+    if (!connection->closed()) visit(*connection);
+  }
+}
+
+GroupNumber Worker::acknowledged() const {
+  return log_ == nullptr ? 0 : std::min(log_->acknowledged(), server_.replicated());
+}
+
 void Worker::BeginWork() {
   dispatcher().timer().Start();
   transaction().journal().set_acknowledged(acknowledged());
@@ -180,7 +190,7 @@ void Worker::Turn() {
   if (!stopping_) blocking_.RetryDue(now);
   bool committed = CommitAndRelease();
 
-  if (!server_.loading() && !stopping_) {
+  if (!server_.recovering() && !stopping_) {
     if (now >= next_tick_) {
       next_tick_ = now + kTickInterval;
       Tick();
@@ -248,9 +258,8 @@ bool Worker::CommitAndRelease() {
   // Set before looking, so that progress from here on wakes this worker.
   awaits_log_.store(awaited_group_ > released_group_ || !held_.empty());
   const bool committed = awaited_group_ <= log_->started() || log_->Commit(loop_);
-  const GroupNumber acknowledged = log_->acknowledged();
-  released_group_ = acknowledged;
-  if (acknowledged >= earliest_held_group_) {
+  released_group_ = acknowledged();
+  if (released_group_ >= earliest_held_group_) {
     earliest_held_group_ = std::numeric_limits<GroupNumber>::max();
     Drain(held_, &Connection::held, &Connection::Flush);
   }
@@ -290,7 +299,7 @@ void Worker::CloseIdleClients() {
   for (const auto& [id, connection] : connections_) {
     const Session& session = connection->session();
     if (session.activity.last_active_millis < cutoff && !session.interrupted && !connection->parked &&
-        !session.In(Mode::kSubscribed) && !session.In(Mode::kMonitor)) {
+        !session.In(Mode::kSubscribed) && !session.In(Mode::kMonitor) && !session.In(Mode::kReplica)) {
       connection->Close();
     }
   }
@@ -309,7 +318,7 @@ void Worker::DestroyReleased() {
 io::Duration Worker::TimeToSleep(io::Duration now) {
   const bool polls = !parked_.empty() || transaction_->locks().has_ticket();
   parked_turns_ = polls ? parked_turns_ + 1 : 0;
-  const bool has_jobs = jobs_ready_.load(std::memory_order_relaxed) && !server_.loading() && !stopping_;
+  const bool has_jobs = jobs_ready_.load(std::memory_order_relaxed) && !server_.recovering() && !stopping_;
   if (!scheduled_.empty() || has_jobs || (polls && parked_turns_ < kEagerTurns)) return io::Duration::zero();
   if (polls || stopping_) return kNap;
   const io::Duration tick = next_tick_ > now ? next_tick_ : now + kTickInterval;
@@ -317,8 +326,9 @@ io::Duration Worker::TimeToSleep(io::Duration now) {
 }
 
 bool Worker::has_drained() const {
-  return log_ == nullptr ||
-         (held_.empty() && log_->acknowledged() >= awaited_group_ && !log_->has_writes_in_flight());
+  // Replies that wait for replicas are never sent.
+  return log_ == nullptr || (earliest_held_group_ > acknowledged() &&
+                             log_->acknowledged() >= awaited_group_ && !log_->has_writes_in_flight());
 }
 
 }  // namespace cairn

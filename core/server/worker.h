@@ -37,6 +37,7 @@ class Worker {
   void Accept(io::Socket socket, Transport transport = Transport::kPlain);
   // Null once it has closed.
   Connection* Find(ClientId id) const;
+  void ForEachConnection(absl::FunctionRef<void(Connection&)> visit) const;
 
   // Any thread may call these.
   io::Loop& loop() const { return loop_; }
@@ -58,7 +59,8 @@ class Worker {
   OutputPool& outputs() { return outputs_; }
   uint64_t turn() const { return turn_; }
   bool stopping() const { return stopping_; }
-  GroupNumber acknowledged() const { return log_ == nullptr ? 0 : log_->acknowledged(); }
+  // The last group that a reply may depend on.
+  GroupNumber acknowledged() const;
 
   // Brings the time and the settings up to date, before commands or jobs.
   void BeginWork();

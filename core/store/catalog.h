@@ -32,7 +32,7 @@ class Catalog {
     return Read(transaction, Keys(transaction));
   }
 
-  // `kind` is a literal with no colon.
+  // `kind` has no colon, and outlives this.
   Catalog(Transaction& transaction, std::string_view kind) : transaction_(transaction), kind_(kind) {}
 
   void Put(std::string_view name, std::string_view definition);

@@ -30,6 +30,7 @@ class Journal {
   void ForceVersion(Version version) {
     forced_ = version != 0;
     version_ = version;
+    highest_forced_ = forced_ ? std::max(highest_forced_, version) : 0;
   }
 
   bool replays() const { return forced_; }
@@ -67,6 +68,8 @@ class Journal {
   }
 
   void Publish() {
+    if (forced_) [[unlikely]]
+      version_ = highest_forced_;
     GroupNumber group = 0;
     if (lane_ != nullptr) {
       last_group_ = group = lane_->Publish(staged_, version_);
@@ -87,7 +90,10 @@ class Journal {
   GroupNumber TakeNeededGroup() { return std::exchange(needed_group_, 0); }
   GroupNumber needed_group() const { return needed_group_; }
   // The group of this worker's latest change.
-  GroupNumber last_group() const { return last_group_; }
+  GroupNumber last_change_group() const { return last_group_; }
+  // That, or a later one that this worker has ended and has to see written.
+  GroupNumber last_group() const { return std::max(last_group_, last_cut_group_); }
+  void NoteLastGroup(GroupNumber cut) { last_cut_group_ = cut; }
 
  private:
   struct Subject {
@@ -102,10 +108,12 @@ class Journal {
   persistence::Lane* lane_ = nullptr;
   Version clock_ = 0;
   Version version_ = 0;
+  Version highest_forced_ = 0;
   bool forced_ = false;
   uint32_t written_count_ = 0;
   GroupNumber needed_group_ = 0;
   GroupNumber last_group_ = 0;
+  GroupNumber last_cut_group_ = 0;
   GroupNumber acknowledged_ = 0;
   persistence::RecordBatch staged_;
   Subject last_subject_;

@@ -87,6 +87,12 @@ class Keyspace {
         DirectoryOf(root)[hash << kPartitionBits >> (64 - root.depth())].load(std::memory_order_acquire));
   }
 
+  // For a walk over many keys: the bucket of one that is far ahead, and the entry of one that is nearer.
+  [[gnu::always_inline]] void Prefetch(uint64_t far, uint64_t near) const {
+    TableFor(far).PrefetchBucket(far);
+    TableFor(near).PrefetchEntry(near);
+  }
+
   [[gnu::always_inline]] Slot* Find(const HashedName& key) const {
     return TableFor(key.hash).Find(key.hash,
                                    [&](const Entry& entry) { return io::Equal(entry.name(), key.name); });

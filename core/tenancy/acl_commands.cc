@@ -188,7 +188,7 @@ Status LoadFile(Args, Session& session, Reply& reply) {
 
 constexpr CommandFlags kAnyone = kNoScript | kLoading | kStale;
 constexpr CommandFlags kReads = kAdmin | kNoScript | kStale;
-constexpr CommandFlags kChanges = kReads | kWide;
+constexpr CommandFlags kChanges = kReads | kWide | kChangesCatalog;
 
 constexpr Command kCommands[] = {
     {.name = "acl|setuser",

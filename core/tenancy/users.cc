@@ -15,7 +15,8 @@ namespace {
 constexpr std::string_view kKind = "user";
 // A hash of the ACL file as it was last loaded or saved.
 constexpr std::string_view kFileKind = "acl-file";
-// For each user that the configuration defines, a hash of its line as that was last applied.
+// For each user that the configuration defines, a hash of its line as that was last applied. The store's id
+// follows, because a replica has other lines.
 constexpr std::string_view kLineKind = "user-line";
 
 constexpr Error kLoading("LOADING Redis is loading the dataset in memory");
@@ -68,11 +69,46 @@ absl::Status Users::Load(Transaction& transaction) {
   if (!config->acl_file.empty() && !config->users.empty())
     return absl::InvalidArgumentError(config->users[0].where +
                                       ": user: users come from these lines or from aclfile, not both");
+  // A replica's catalog is its primary's, so its own users stay in memory.
+  const bool is_replica = config->replication.primary.has_value();
+  CHECK(transaction.Commit().ok());
+  if (is_replica) transaction.undo().Enable();
   TRY(AdoptLines(transaction, config->users));
-  if (!config->acl_file.empty()) TRY(AdoptFile(transaction, /*only_if_edited=*/true));
+  if (!config->acl_file.empty()) TRY(AdoptFile(transaction, /*only_if_edited=*/!is_replica));
+  if (is_replica) transaction.Doom("ERR undone");
+  CHECK(transaction.Commit().ok() != is_replica);
   if (!config->password.empty()) SetDefaultPassword(config->password);
   loaded_ = true;
   server_.RefreshSessions();
+  return absl::OkStatus();
+}
+
+// Those that this server's own files define stay as they are.
+absl::Status Users::FollowCatalog(Transaction&, std::span<const CatalogChange> changes) {
+  const std::shared_ptr<const Config> config = server_.config();
+  bool changed = false;
+  for (const CatalogChange& change : changes) {
+    const auto defines_it = [&](const Directive& line) { return line.words[0] == change.name; };
+    if (change.kind != kKind || !config->acl_file.empty() ||
+        std::any_of(config->users.begin(), config->users.end(), defines_it))
+      continue;
+    changed = true;
+    std::optional<User> user;
+    if (change.definition) {
+      user =
+          *TRY(ParseAclFile("the primary's users", *change.definition, server_.commands())).at(change.name);
+    } else if (change.name == kDefaultName) {
+      user = User::Unrestricted(change.name, server_.commands());
+    }
+    if (change.name == kDefaultName && !config->password.empty())
+      user = WithPassword(*user, config->password);
+    if (const std::shared_ptr<const User> old = Find(change.name); old && user)
+      user = user->InAccountOf(*old);
+    const std::lock_guard lock(mutex_);
+    user ? void(users_[change.name] = std::make_shared<User>(*std::move(user)))
+         : void(users_.erase(change.name));
+  }
+  if (changed) server_.RefreshSessions();
   return absl::OkStatus();
 }
 
@@ -82,13 +118,16 @@ void Users::Configure(const Config& config, const Config& old) {
   server_.RefreshSessions();
 }
 
-void Users::SetDefaultPassword(std::string_view password) {
+User Users::WithPassword(User user, std::string_view password) const {
   const std::string rule = password.empty() ? "nopass" : fmt::format(">{}", password);
+  CHECK(!user.Apply(std::array<std::string_view, 2>{"resetpass", rule}, server_.commands()));
+  return user;
+}
+
+void Users::SetDefaultPassword(std::string_view password) {
   const std::lock_guard lock(mutex_);
   std::shared_ptr<const User>& slot = users_.find(kDefaultName)->second;
-  User changed = *slot;
-  CHECK(!changed.Apply(std::array<std::string_view, 2>{"resetpass", rule}, server_.commands()));
-  slot = std::make_shared<User>(std::move(changed));
+  slot = std::make_shared<User>(WithPassword(*slot, password));
 }
 
 std::shared_ptr<const User> Users::Find(std::string_view name) const {
@@ -302,7 +341,8 @@ absl::Status Users::AdoptLines(Transaction& transaction, const std::vector<Direc
   std::map<std::string, const Directive*> latest;
   for (const Directive& line : lines) latest[line.words[0]] = &line;
   Catalog stored(transaction, kKind);
-  Catalog applied(transaction, kLineKind);
+  const std::string line_kind = fmt::format("{}-{:x}", kLineKind, server_.engine().store_id());
+  Catalog applied(transaction, line_kind);
   auto fingerprints = TRY(applied.ReadAll());
   for (const auto& [name, fingerprint] : fingerprints) {
     if (latest.contains(name)) continue;

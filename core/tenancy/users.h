@@ -21,6 +21,7 @@ class Users final : public Feature, public Authenticator {
   explicit Users(Server& server);
 
   absl::Status Load(Transaction& transaction) override;
+  absl::Status FollowCatalog(Transaction& transaction, std::span<const CatalogChange> changes) override;
   void Configure(const Config& config, const Config& old) override;
   void Begin(Session& session) override;
   void Refresh(Session& session) override;
@@ -53,6 +54,7 @@ class Users final : public Feature, public Authenticator {
   void Admit(Session& session, const std::shared_ptr<const User>& user,
              const std::shared_ptr<Namespace>& space);
   Status CheckBinding(const User& user) const;
+  User WithPassword(User user, std::string_view password) const;
   void SetDefaultPassword(std::string_view password);
   absl::Status AdoptFile(Transaction& transaction, bool only_if_edited);
   absl::Status AdoptLines(Transaction& transaction, const std::vector<Directive>& lines);

@@ -86,6 +86,9 @@ class Disk::Handle final : public File {
     return inode_->cached.size();
   }
 
+  // This disk has no clock, so all of its files are equally old.
+  absl::StatusOr<int64_t> ModifiedSeconds() override { return 0; }
+
   bool holds_lock = false;
 
  private:

@@ -59,8 +59,11 @@ class Comparison:
                 self._connect()
                 yield from self._empty_after(self._dump("dump after a restart"))
 
+    def compare_data(self) -> List[Difference]:
+        return self._dump("dump")
+
     def _connect(self) -> None:
-        self._subject, self._redis = (server.connect(self._protocol) for server in self._servers)
+        self._subject, self._redis = (server.connect(protocol=self._protocol) for server in self._servers)
 
     def _empty_after(self, differences: List[Difference]) -> List[Difference]:
         if differences:

@@ -53,6 +53,10 @@ class Server:
         self._kill()
         self._home.cleanup()
 
+    @property
+    def directory(self) -> Path:
+        return self._data
+
     def connect(self, protocol: int = 2) -> Client:
         return Client(self.port, protocol)
 

@@ -41,6 +41,9 @@ class LiveServer final : private Host {
  private:
   void RunWorker(size_t index, io::Backend backend);
   void RequestStop() override {}
+  absl::StatusOr<io::Socket> Dial(const PrimaryAddress&) override {
+    return absl::UnavailableError("this server has no network");
+  }
   void Abort(const absl::Status& reason) override;
 
   const Config config_;

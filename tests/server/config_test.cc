@@ -97,9 +97,8 @@ TEST_F(ConfigTest, AMistakeIsNamedWithItsLine) {
 }
 
 TEST_F(ConfigTest, WhatWouldBeUnsafeToPassOverStopsTheStart) {
-  EXPECT_THAT(Refusal("cluster-enabled yes"), EndsWith("cluster-enabled: Cairn has no cluster mode"));
+  EXPECT_THAT(Refusal("cluster-enabled yes"), EndsWith("must be one of the following: no, emulated"));
   EXPECT_THAT(Refusal("loadmodule /lib/any.so"), EndsWith("loadmodule: Cairn cannot load modules"));
-  EXPECT_THAT(Refusal("slaveof primary 6379"), EndsWith("replicaof: Cairn cannot be a replica"));
 }
 
 TEST_F(ConfigTest, SettingsWithNoEffectAreRemembered) {

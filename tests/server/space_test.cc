@@ -22,7 +22,7 @@ class SpaceTest : public ServerTest {
   void FlipBitOf(const std::string& value) {
     for (const std::string& path : disk().Paths()) {
       const size_t found = disk().Contents(path).find(value.substr(0, 16));
-      if (found != std::string::npos) return disk().FlipBit(path, found);
+      if (found != std::string::npos && !path.ends_with(".rdb")) return disk().FlipBit(path, found);
     }
     FAIL() << "the value is in no file";
   }
@@ -158,7 +158,8 @@ TEST_F(SpaceTest, ACheckpointWithNoRoomDoesNotKeepFlushdbFromFreeingTheDisk) {
 TEST_F(SpaceTest, AnIdleServerGivesBackTheRoomOfDeletedAndExpiredData) {
   Configure("--checkpoint-min-log-size", "1mb");
   Load(1000);
-  Call("SAVE");
+  Call("BGREWRITEAOF");
+  RunFor(1s);
   const uint64_t full = disk().used();
   for (int key = 0; key < 1000; ++key) {
     if (key % 10 != 0) key % 2 == 0 ? Send("DEL", key) : Send("EXPIRE", key, 2);

@@ -51,10 +51,16 @@ void TestClient::Receive() {
 
 class Machine::Host final : public cairn::Host {
  public:
+  explicit Host(Machine& machine) : machine(machine) {}
+
   void RequestStop() override { stop_requested = true; }
+  absl::StatusOr<io::Socket> Dial(const PrimaryAddress& primary) override {
+    return machine.Dial(primary.port);
+  }
   void Abort(const absl::Status& reason) override { abort_reason.Update(reason); }
   virtual ~Host() = default;
 
+  Machine& machine;
   bool stop_requested = false;
   absl::Status abort_reason;
 };
@@ -67,7 +73,7 @@ Machine::Machine(uint64_t seed, unsigned jitter)
       // A simulated peer has no address, so it does not count as this machine's.
       flags_{"--threads",        "1", "--dir", "/data", "--maxmemory", "0", "--segment-min-size", "64kb",
              "--protected-mode", "no"},
-      host_(std::make_unique<Host>()) {}
+      host_(std::make_unique<Host>(*this)) {}
 
 Machine::~Machine() { Kill(); }
 
@@ -76,7 +82,7 @@ const absl::Status& Machine::abort_reason() const { return host_->abort_reason; 
 
 absl::Status Machine::Start() {
   CHECK(!running());
-  host_ = std::make_unique<Host>();
+  host_ = std::make_unique<Host>(*this);
   disk_.Revive();
   Config config = TRY(ParseCommandLine(std::vector<std::string_view>(flags_.begin(), flags_.end())));
   const persistence::Environment environment{
@@ -89,6 +95,8 @@ absl::Status Machine::Start() {
     server_->AddWorker(worker, *loops_.back());
   }
   absl::Status status = server_->Load();
+  if (status.ok() && RunUntil([&] { return server_->load_outcome().has_value(); }))
+    status = *server_->load_outcome();
   if (!status.ok()) Kill();
   return status;
 }
@@ -130,8 +138,18 @@ void Machine::Dismantle() {
 
 TestClient& Machine::Connect() {
   TestClient& client = clients_.emplace_back(TestClient(*this));
-  server_->worker(0).Accept(network_.Dial(client.wire_));
+  Accept(client.wire_);
   return client;
+}
+
+absl::StatusOr<io::Socket> Machine::Dial(int64_t port) {
+  const auto wire = std::make_shared<io::sim::Wire>();
+  if (!on_dial_ || !on_dial_(port, wire)) return absl::UnavailableError("the connection was refused");
+  return network_.Dial(wire);
+}
+
+void Machine::Accept(const std::shared_ptr<io::sim::Wire>& wire) {
+  server_->worker(0).Accept(network_.Dial(wire));
 }
 
 void Machine::Turn(size_t worker) {

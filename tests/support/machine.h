@@ -92,6 +92,11 @@ class Machine {
   // The client lasts as long as the machine.
   TestClient& Connect();
 
+  void Accept(const std::shared_ptr<io::sim::Wire>& wire);
+  // Gets each connection that the server makes, and returns whether it is accepted.
+  using DialHook = std::function<bool(int64_t port, const std::shared_ptr<io::sim::Wire>&)>;
+  void OnDial(DialHook hook) { on_dial_ = std::move(hook); }
+
   // A turn of some worker, or a task of some background thread.
   void Step();
   // Until nothing would happen without time passing.
@@ -117,6 +122,7 @@ class Machine {
 
   // Steps everything once. Returns how long all of it would have slept.
   io::Duration Round();
+  absl::StatusOr<io::Socket> Dial(int64_t port);
   void Turn(size_t worker);
   void Dismantle();
 
@@ -128,6 +134,7 @@ class Machine {
   io::sim::Network network_;
   Words flags_;
   std::function<void(Server&)> on_assembly_ = [](Server&) {};
+  DialHook on_dial_;
   std::unique_ptr<Host> host_;
   std::vector<std::unique_ptr<io::sim::Loop>> loops_;
   std::unique_ptr<Server> server_;

@@ -1,2 +1,2 @@
 add_executable(cairn-admin main.cc)
-target_link_libraries(cairn-admin PRIVATE cairn_repair absl::strings ${GFLAGS_TARGET})
+target_link_libraries(cairn-admin PRIVATE cairn_backup absl::strings ${GFLAGS_TARGET})

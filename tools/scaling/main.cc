@@ -130,6 +130,9 @@ class Rig final : private Host {
     return calls;
   }
   void RequestStop() override {}
+  absl::StatusOr<io::Socket> Dial(const PrimaryAddress&) override {
+    return absl::UnavailableError("this server has no network");
+  }
   void Abort(const absl::Status& reason) override { LOG(FATAL) << reason; }
 
   std::deque<FeedingLoop> loops_;

@@ -320,7 +320,7 @@ absl::Status Simulation::Collect(Actor& actor, const Actor::Sent& sent) {
   }
   if (says("DISKFULL") || says("QUOTA") || says("OOM") || says("EXECABORT")) return absl::OkStatus();
   if (sent.is_save) {
-    history_.MarkDurable(sent.history_size);
+    if (!reply.is_error()) history_.MarkDurable(sent.history_size);
     return absl::OkStatus();
   }
   if (actor.ran.empty()) return absl::InternalError("a reply to nothing that ran: " + reply.ToString());

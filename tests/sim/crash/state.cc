@@ -76,6 +76,7 @@ absl::StatusOr<State> StateReader::Read() {
       const auto [known, is_new] =
           known_.try_emplace({live.keyspace.get(), std::string(name.name), key.entry()->version()});
       if (is_new) known->second = TRY(Digest(key, now_));
+      if (is_new && known->second && versions_ == Versions::kCount) *known->second += key.ShowVersion();
       state[{id, std::string(name.name)}] = known->second;
     }
   }

@@ -23,7 +23,10 @@ std::string Difference(const State& found, const State& expected);
 
 class StateReader {
  public:
-  StateReader(Server& server, int64_t now_millis) : server_(server), now_(now_millis) {}
+  enum class Versions : uint8_t { kIgnore, kCount };
+
+  StateReader(Server& server, int64_t now_millis, Versions versions = Versions::kIgnore)
+      : server_(server), now_(now_millis), versions_(versions) {}
 
   // Between the workers' turns. It fails if the store's own counts or trees disagree.
   absl::StatusOr<State> Read();
@@ -31,6 +34,7 @@ class StateReader {
  private:
   Server& server_;
   const int64_t now_;
+  const Versions versions_;
   // By keyspace, name and version, so that reading again costs only what has changed.
   std::map<std::tuple<const void*, std::string, uint64_t>, std::optional<uint64_t>> known_;
 };

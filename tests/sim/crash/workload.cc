@@ -129,7 +129,8 @@ Words Workload::OnSet() {
 Words Workload::OnHash() {
   const std::string key = Key('h');
   const Words names = Names();
-  switch (random_.Below(7)) {
+  switch (random_.Below(8)) {
+    case 7: return {"HDELRANGE", key, '[' + names.front(), '[' + names.back()};
     case 0: return WordsOf("HDEL", key, names);
     case 1: return WordsOf("HPERSIST", key, "FIELDS", names.size(), names);
     case 2:

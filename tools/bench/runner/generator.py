@@ -14,7 +14,8 @@ def started(server, load, seconds=None):
     """Yields the running generator. `seconds` applies to a load without a request count."""
     environment = server.environment
     flags = asdict(load) | server.load_flags | {"duration": seconds or environment.seconds, "json": True}
-    words = [f"--{flag}={value}" for flag, value in flags.items() if value != ""]
+    words = [f"--{flag}={value}" for flag, values in flags.items()
+             for value in (values if isinstance(values, tuple) else (values,)) if value != ""]
     command = system.pinned(environment.load_core, [environment.build / "cairn-bench", *words])
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:

@@ -22,7 +22,7 @@ def _timed(server, load):
     before = system.cpu_seconds(server.pid)
     figures = generator.run(server, load)
     cpu = system.cpu_seconds(server.pid) - before
-    return figures | {"cpu_ns": cpu / figures["commands"] * 1e9}
+    return figures | {"cpu_ns": cpu / figures["commands"] * 1e9, "queries": figures["requests"] / figures["seconds"]}
 
 
 def _require_hits(figures):
@@ -40,6 +40,20 @@ def _settled(read):
         if abs(value - previous) <= previous / 100:
             break
     return value
+
+
+def _is_saving(server):
+    info = server.info("persistence")
+    return "1" in (info.get(flag) for flag in
+                   ("rdb_bgsave_in_progress", "aof_rewrite_in_progress", "aof_rewrite_scheduled"))
+
+
+def await_idle(server):
+    for _ in range(1200):
+        if not _is_saving(server):
+            return
+        time.sleep(0.1)
+    raise Failure("the server was still saving two minutes after loading")
 
 
 @dataclass(frozen=True)
@@ -61,11 +75,13 @@ class ProbeLatency:
 
 
 @dataclass(frozen=True)
-class MissRate:
+class Batch:
+    """A counted number of requests, for a load that changes the size of the data or expects misses."""
+
     load: Load
 
     def __call__(self, server):
-        return generator.run(server, self.load)
+        return _timed(server, self.load)
 
 
 @dataclass(frozen=True)
@@ -120,7 +136,7 @@ class OverwriteAndCrash:
     load: Load
 
     def __call__(self, server):
-        self._await_idle(server)
+        await_idle(server)
         resident = system.resident_bytes(server.pid)
         figures, peak_resident, peak_disk = self._overwrite(server)
         return figures | {
@@ -128,19 +144,6 @@ class OverwriteAndCrash:
             "times_data": max(0, peak_disk - 256 * MB) / _data_bytes(self.load),
             "restart_seconds": self._crash(server),
         }
-
-    @staticmethod
-    def _is_saving(server):
-        info = server.info("persistence")
-        return "1" in (info.get(flag) for flag in
-                       ("rdb_bgsave_in_progress", "aof_rewrite_in_progress", "aof_rewrite_scheduled"))
-
-    def _await_idle(self, server):
-        for _ in range(1200):
-            if not self._is_saving(server):
-                return
-            time.sleep(0.1)
-        raise Failure("the server was still saving two minutes after loading")
 
     def _overwrite(self, server):
         # Each with the error that it gets when an automatic rewrite has just begun.
@@ -152,7 +155,7 @@ class OverwriteAndCrash:
                 time.sleep(0.25)
                 peak_resident = max(peak_resident, system.resident_bytes(server.pid))
                 peak_disk = max(peak_disk, system.disk_bytes(server.directory))
-                if not finished and not self._is_saving(server):
+                if not finished and not _is_saving(server):
                     finished = not steps
                     if steps:
                         server.call_until_accepted(*steps.pop(0))

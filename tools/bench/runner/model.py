@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Optional
+from typing import Optional, Union
 
 MB = 1 << 20
 
@@ -24,9 +24,9 @@ class Environment:
 
 @dataclass(frozen=True)
 class Load:
-    """One run of cairn-bench; each field is the flag of the same name."""
+    """One run of cairn-bench; each field is the flag of the same name, which a tuple repeats."""
 
-    command: str
+    command: Union[str, tuple[str, ...]]
     keys: int = 1
     items: int = 1
     value_size: int = 32
@@ -36,6 +36,7 @@ class Load:
     seed: int = 42
     requests: int = 0
     warmup: int = 0
+    weights: str = ""
     setup: str = ""
     on_miss: str = ""
     scan: int = 0

@@ -39,7 +39,7 @@ def _kvrocks_flags(setup):
 def _flags(name, setup, environment):
     if name == "kvrocks":
         return _kvrocks_flags(setup)
-    flags = {"save": "", "appendonly": "yes" if setup.fsync else "no"}
+    flags = {"save": "", "appendonly": "yes" if setup.fsync else "no", "repl-diskless-sync-delay": 0}
     if setup.fsync:
         flags["appendfsync"] = setup.fsync
     if setup.maxmemory:
@@ -65,6 +65,7 @@ def _make_certificate(folder):
 
 class Server:
     def __init__(self, name, setup, environment, folder, prefix):
+        self.name = name
         self.environment = environment
         self.port = _free_port()
         self.directory = folder / "data"

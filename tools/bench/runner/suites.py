@@ -1,7 +1,8 @@
 """What is measured, and against which target. Each suite takes the factor that shrinks its data."""
 
-from .measures import (KEY_SIZE, BytesWritten, ColdReads, Footprint, MissRate, OverwriteAndCrash,
-                       ProbeLatency, Throughput)
+from .copies import BesideBackups, CatchUp, FirstSync, Import
+from .measures import (KEY_SIZE, Batch, BytesWritten, ColdReads, Footprint, OverwriteAndCrash, ProbeLatency,
+                       Throughput)
 from .model import MB, Case, Load, Row, Setup, Suite, Target
 from .search import TextSearch, VectorSearch
 
@@ -172,7 +173,7 @@ def _cache(scale):
     keys, maxmemory = scaled(2_000_000, scale), scaled(64 * MB, scale, floor=8 * MB)
     load = Load(GET, keys, value_size=256, order="zipf", connections=8, on_miss=SET, warmup=2 * keys,
                 requests=4 * keys, scan=keys // 2)
-    lru, lfu = (Case(Setup(maxmemory=maxmemory, policy=policy), MissRate(load))
+    lru, lfu = (Case(Setup(maxmemory=maxmemory, policy=policy), Batch(load))
                 for policy in ("allkeys-lru", "allkeys-lfu"))
     return (Row("Zipf 0.9 get-or-set with a scan: misses", lru, on_peers(lru, lfu, peers=("redis",)),
                 at_most(0.95), "miss_rate"),)
@@ -221,6 +222,91 @@ def tls(scale):
         for name, command in (("GET", GET), ("SET", SET))))
 
 
+def _catalog(scale):
+    products = scaled(100_000, scale)
+    items = ("info", "price", "inventory:east", "inventory:west", *(f"variant:{n}" for n in range(3)),
+             *(f"review:{n}" for n in range(11)))
+
+    def of_each_size(key):
+        return tuple(f"HSET {key}" + "".join(f" {item} {{value}}" for item in items[:size]) for size in range(8, 19))
+
+    shares = {
+        "HGET product:{key} info": 330, "HGET product:{key} price": 330,
+        **dict.fromkeys(of_each_size("product:{key:6}{otherkey:6}x"), 15),
+        "HSET product:{key} price {value} inventory:east {value}": 165,
+        "HDEL product:{key} review:0": 55,
+        "HGETALL product:{key}": 55,
+    }
+    data = fill(of_each_size("product:{key}"), products, value_size=48)
+
+    def case(requests, pipeline, **options):
+        load = Load(tuple(shares), products, value_size=48, pipeline=pipeline, requests=scaled(requests, scale),
+                    weights=",".join(map(str, shares.values())))
+        return Case(Setup("always", preload=(data,), **options), Batch(load))
+
+    return (
+        compare("catalog, pipeline 32, synced", case(1_500_000, 32), at_least(2)),
+        compare("catalog, no pipeline, synced", case(200_000, 1), None),
+        Row("catalog, pipeline 32, synced, a tenth of the peers' memory", case(200_000, 32, maxmemory=12 * MB),
+            on_peers(case(200_000, 32)), None),
+    )
+
+
+def records(scale):
+    groups = scaled(100_000, scale)
+    item = "g:{key}:{item:1}"
+    hashes = fill(f"HSET hash {item} {{value}}", groups, 10)
+    by_range = Case(Setup(preload=(hashes,)), Throughput(Load("HRANGE hash PREFIX g:{key}:", groups)))
+    recipe = "ZRANGEBYLEX index [g:{key}: '(g:{key};'; HMGET hash" + "".join(f" g:{{key}}:{n}" for n in range(10))
+    by_index = Case(Setup(preload=(hashes, fill(f"ZADD index 0 {item}", groups, 10))),
+                    Throughput(Load(recipe, groups)))
+    deletion = Load("HDELRANGE hash (g:000000000000:0 (g:999999999999", requests=1, pipeline=1, connections=1)
+
+    def ordered(name, preload, measure, target):
+        own, peers = (Case(Setup(commands=commands, preload=preload), measure)
+                      for commands in (("NS.SET default ORDERED",), ()))
+        return Row(name, own, on_peers(peers, peers=("redis",)), target)
+
+    return Suite((
+        *_catalog(scale),
+        Row("10 items by prefix from a million", by_range, on_peers(by_index), at_least(2), "queries"),
+        Row("HDELRANGE of a million items, synced", Case(Setup("always", preload=(hashes,)), Batch(deletion)), (),
+            limit(10_000), "max_us"),
+        ordered("KEYS that matches 10 of a million, ordered", (fill(f"SET {item} {{value}}", groups, 10),),
+                Throughput(Load("KEYS g:{key}:*", groups, pipeline=1, connections=1)), at_least(100)),
+        ordered("SET of new keys, ordered", (), Batch(Load(SET, 10**12 - 1, requests=scaled(2_000_000, scale))),
+                at_least(1)),
+    ))
+
+
+def copies(scale):
+    strings, others = scaled(3_000_000, scale), scaled(400_000, scale)
+    mixed = Import((
+        fill(SET, strings),
+        fill("SET session:{key} {value} EX 86400", others, value_size=200),
+        fill(HSET_SMALL.replace("key:", "hash:"), others, value_size=20),
+        fill("RPUSH list:{key}" + " {value}" * 5, others),
+        fill("SADD set:{key}" + " m:{otherkey}" * 5, others),
+        fill("ZADD zset:{key}" + " {otherkey} m:{otherkey}" * 5, others),
+    ))
+    loaded = on_peers(Case(Setup(), mixed), peers=("redis",))
+
+    writes = Load(SET, strings)
+    logged = Setup("everysec", preload=(fill(SET, strings),))
+    quiet, busy = Case(logged, FirstSync(logged)), Case(logged, FirstSync(logged, writes))
+    return Suite((
+        Row("import of 5 M mixed keys, until synced", Case(Setup("always"), mixed), loaded, at_most(1), "seconds"),
+        Row("import of 5 M mixed keys, memory only", Case(Setup(), mixed), loaded, at_most(1), "seconds"),
+        Row("SET during backups, against none", Case(logged, BesideBackups(writes)),
+            (("cairn", Case(logged, Throughput(writes))),), at_least(0.8)),
+        compare("first sync of 3 M keys", quiet, at_most(0.5), figure="seconds"),
+        compare("first sync under writes: primary's memory growth", busy, limit(0.1), figure="growth"),
+        Row("writes that a replica applies, over those that its primary takes",
+            Case(logged, CatchUp(logged, Load(SET, strings, requests=strings))), (),
+            Target(1, at_least=True, absolute=True), "times_primary"),
+    ))
+
+
 def search(scale):
     sets = [("fashion", 784, 10_000), ("fashion", 784, 60_000), ("clusters", 128, 30_000)]
     enough_recall = Target(0.97, at_least=True, absolute=True)
@@ -254,4 +340,4 @@ def search(scale):
     ))
 
 
-SUITES = {suite.__name__: suite for suite in (core, families, memory, engine, tenants, tls, search)}
+SUITES = {suite.__name__: suite for suite in (core, families, memory, engine, tenants, tls, records, copies, search)}

@@ -9,6 +9,8 @@ BASELINE_TITLES = {name: name.capitalize() for name in NAMES} | {"cairn": "Cairn
 
 
 def rate(ops):
+    if ops < 1e3:
+        return f"{ops:.1f} /s"
     return f"{ops / 1e6:.2f} M/s" if ops >= 1e6 else f"{ops / 1e3:.1f} k/s"
 
 
@@ -26,6 +28,9 @@ FORMATS = {
     "effort": "{:.0f}".format,
     "p99_us": _micros,
     "p999_us": _micros,
+    "max_us": _micros,
+    "seconds": "{:.2f} s".format,
+    "times_primary": "{:.2f}x".format,
     "restart_seconds": "{:.2f} s".format,
     "bytes_each": "{:.1f} B".format,
     "reads_each": "{:.2f}".format,

@@ -1,0 +1,1 @@
+cairn_layer(cairn_replication cairn_migration cairn_introspection)
