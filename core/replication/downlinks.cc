@@ -11,6 +11,11 @@ namespace {
 
 constexpr unsigned kTicksPerPulse = 10;
 
+// Replicas behind one gateway may share an address, and copies of one directory share an id.
+bool IsSameReplica(const ReplicaState& one, const ReplicaState& other) {
+  return one.host == other.host && one.port == other.port && one.store == other.store && one.store != "0";
+}
+
 }  // namespace
 
 Downlinks::Downlinks(Server& server)
@@ -75,6 +80,13 @@ void Downlinks::Add(Session& session, Link link) {
   link.worker = session.worker().index();
   const std::lock_guard lock(mutex_);
   link.feed->Tick(link.in_frames ? Pulse(session.worker().config().replication) : "", io::Duration::max());
+  // A replica that comes back before its old link is seen to be dead must not count twice.
+  std::erase_if(links_, [&](const auto& old) {
+    if (!link.replica || !old.second.replica || !IsSameReplica(*link.replica, *old.second.replica))
+      return false;
+    server_.PostTo(old.second.worker, old.first, [](Connection& connection) { connection.Close(); });
+    return true;
+  });
   links_[session.id()] = std::move(link);
   Recount(session.worker().config().replication);
 }

@@ -17,6 +17,7 @@ namespace cairn {
 struct ReplicaState {
   std::string host;
   int64_t port = 0;
+  std::string store;    // "0" if it keeps no files.
   bool online = false;  // It has all that came before some group.
   uint64_t offset = 0;
   GroupNumber applied = 0;

@@ -84,9 +84,9 @@ Status Follow(Args args, Session& session, Reply& reply) {
   // The answer tells of no data, and must not wait for the replica that it is for.
   session.store().journal().TakeNeededGroup();
   reply.Simple("CAIRN");
-  DownlinksOf(session).StartReplica(
-      session, *position,
-      {greeting.host.empty() ? session.client().peer.host() : greeting.host, greeting.port});
+  DownlinksOf(session).StartReplica(session, *position,
+                                    {greeting.host.empty() ? session.client().peer.host() : greeting.host,
+                                     greeting.port, std::string(args[1])});
   return {};
 }
 
@@ -129,7 +129,7 @@ constexpr Command kCommands[] = {
      .arity = -3,
      .flags = kTakesConnection | kWide,
      .run = Handler::WholeServer(Follow),
-     .syntax = "position offset [FAILOVER]",
+     .syntax = "position store [FAILOVER]",
      .summary = "For a Cairn replica: asks for the log from its position on."},
     {.name = "sync",
      .arity = 1,

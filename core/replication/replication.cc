@@ -55,8 +55,9 @@ void Replication::Configure(const Config& config, const Config&) {
 
 Status Replication::Screen(Session& session, const Request& request) {
   const ReplicationConfig& config = session.worker().config().replication;
+  // A write is refused as a write.
   if (!config.primary || config.serves_stale_data || uplink_.is_up() ||
-      request.command->Has(command_flag::kStale))
+      request.command->Has(command_flag::kStale) || request.command->Has(command_flag::kWrite))
     return {};
   return Error("MASTERDOWN Link with MASTER is down and replica-serve-stale-data is set to 'no'.");
 }
@@ -164,7 +165,10 @@ bool Replication::StepFailover(Worker& worker) {
     std::optional<PrimaryAddress> chosen = is_late && failover.forced ? failover.target : std::nullopt;
     for (const ReplicaState& replica : downlinks_.Replicas()) {
       const PrimaryAddress address{replica.host, replica.port};
-      if (replica.online && replica.offset == offset() && failover.target.value_or(address) == address)
+      // Under replica-acks, handing over any sooner would fail the last writes' replies.
+      const bool has_synced = worker.config().replication.acks == 0 || replica.durable == replica.applied;
+      if (replica.online && replica.offset == offset() && has_synced &&
+          failover.target.value_or(address) == address)
         chosen = address;
     }
     if (chosen) {

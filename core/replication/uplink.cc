@@ -1,5 +1,6 @@
 #include "core/replication/uplink.h"
 
+#include <algorithm>
 #include <sstream>
 
 namespace cairn {
@@ -229,7 +230,7 @@ void Uplink::AskToSync(Worker& worker, bool of_cairn) {
   const std::string history = redis_place_ ? redis_place_->history_id : "?";
   const std::string offset = redis_place_ ? std::to_string(redis_place_->offset + 1) : "-1";
   std::vector<std::string> command = {"PSYNC", of_cairn ? ToText(position_) : history,
-                                      of_cairn ? "0" : offset};
+                                      of_cairn ? fmt::format("{:x}", server_.engine().store_id()) : offset};
   if (state().hands_over) command.emplace_back("FAILOVER");
   stream_->Send(command);
 }
@@ -239,11 +240,12 @@ void Uplink::Acknowledge(Worker& worker, bool even_if_unchanged) {
   persistence::LogWriter* const log = server_.engine().log();
   awaits_log_ = true;
   const std::pair before(applied_, durable_);
-  for (const auto& [group, progress] : unsynced_) {
-    if (log != nullptr && group > log->acknowledged()) break;
-    applied_ = progress;
-  }
-  for (; !unsynced_.empty() && (log == nullptr || unsynced_.front().first <= log->durable());
+  const GroupNumber written = log == nullptr ? Server::kEveryGroup : log->acknowledged();
+  const auto unwritten = std::partition_point(unsynced_.begin(), unsynced_.end(),
+                                              [&](const auto& step) { return step.first <= written; });
+  if (unwritten != unsynced_.begin()) applied_ = unwritten[-1].second;
+  for (;
+       !unsynced_.empty() && (log == nullptr || unsynced_.front().first <= std::min(written, log->durable()));
        unsynced_.pop_front()) {
     if (log != nullptr) durable_ = unsynced_.front().second;
   }

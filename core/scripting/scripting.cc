@@ -65,7 +65,8 @@ bool Scripting::IsLibraryOf(NamespaceId space, std::string_view catalog_key) {
 }
 
 void Scripting::ForgetNamespace(Transaction& transaction, const Namespace& space) {
-  FlushLibraries(transaction, space);
+  // A primary's changes see to the catalog, where a snapshot may have given the id to another namespace.
+  if (!transaction.journal().replays()) FlushLibraries(transaction, space);
   code_.erase(space.id());
   const std::lock_guard lock(counts_mutex_);
   counts_.erase(space.id());
