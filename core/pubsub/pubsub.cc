@@ -75,13 +75,18 @@ size_t PubSub::Send(Worker& worker, const Directory::Topic& channel, std::string
   return count;
 }
 
+void PubSub::PublishAtCommit(Transaction& transaction, const Directory::Topic& channel,
+                             std::string_view message) {
+  transaction.AddEvent({kMessageNames[channel.kind],
+                        {channel.space * kDatabases, std::string(channel.name)},
+                        {std::string(message)}});
+}
+
 size_t PubSub::Publish(Session& session, TopicKind kind, std::string_view channel, std::string_view message) {
   const Directory::Topic topic{session.space()->id(), kind, channel};
   size_t count = 0;
   if (session.worker().dispatcher().nested()) {
-    session.store().AddEvent({kMessageNames[kind],
-                              {session.space()->KeyspaceIdOf(0), std::string(channel)},
-                              {std::string(message)}});
+    PublishAtCommit(session.store(), topic, message);
     directory_.ForEachRecipient(topic,
                                 [&](const Directory::Topic&, const std::shared_ptr<Audience>& audience) {
                                   count += audience->members.size();
@@ -89,6 +94,7 @@ size_t PubSub::Publish(Session& session, TopicKind kind, std::string_view channe
     return count;
   }
   count = Send(session.worker(), topic, message);
+  if (relay_) relay_(session.worker(), topic, message);
   // Its own message follows this reply, and not the rest of its pipeline.
   if (session.In(Mode::kSubscribed)) CatchUp(session);
   return count;
@@ -98,8 +104,10 @@ void PubSub::Tell(Worker& worker, Session* author, const Transaction::News& news
   for (const Event& event : news.events) {
     const NamespaceId space = event.key.keyspace / kDatabases;
     if (event.name == kMessageNames[kChannel] || event.name == kMessageNames[kShardChannel]) {
-      Send(worker, {space, event.name == kMessageNames[kChannel] ? kChannel : kShardChannel, event.key.name},
-           event.details.front());
+      const Directory::Topic topic{space, event.name == kMessageNames[kChannel] ? kChannel : kShardChannel,
+                                   event.key.name};
+      Send(worker, topic, event.details.front());
+      if (relay_) relay_(worker, topic, event.details.front());
     } else if (directory_.Count(space, kChannel) + directory_.Count(space, kPattern) > 0) {
       ForEachNotification(event, worker.config().keyspace_events,
                           [&](std::string_view channel, std::string_view message) {

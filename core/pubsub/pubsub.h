@@ -5,6 +5,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <set>
 #include <string>
 
@@ -31,6 +32,11 @@ class PubSub final : public Feature {
   void Unsubscribe(Session& session, TopicKind kind, std::string_view name);
   // Returns how many subscriptions it reaches.
   size_t Publish(Session& session, TopicKind kind, std::string_view channel, std::string_view message);
+  static void PublishAtCommit(Transaction& transaction, const Directory::Topic& channel,
+                              std::string_view message);
+  // It is given every published message, but no notification. Set it before the workers start.
+  using Relay = std::function<void(Worker&, const Directory::Topic& channel, std::string_view message)>;
+  void set_relay(Relay relay) { relay_ = std::move(relay); }
 
   void End(Session& session) override;
   void Leave(Session& session) override { End(session); }
@@ -44,6 +50,7 @@ class PubSub final : public Feature {
 
   Directory directory_;
   Courier courier_;
+  Relay relay_;
 };
 
 Family PubSubCommands();

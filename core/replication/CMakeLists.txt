@@ -1,1 +1,1 @@
-cairn_layer(cairn_replication cairn_migration cairn_introspection)
+cairn_layer(cairn_replication cairn_migration cairn_introspection cairn_pubsub)

@@ -1,7 +1,10 @@
 // Applies a Cairn primary's snapshot and groups, through the function that recovery uses.
 #include <set>
 
+#include "core/pubsub/pubsub.h"
+#include "core/replication/downlinks.h"
 #include "core/replication/intake.h"
+#include "core/server/worker.h"
 #include "core/store/apply.h"
 #include "core/store/key.h"
 
@@ -11,6 +14,8 @@ namespace {
 using enum Frame::Kind;
 
 constexpr size_t kPrefetchDistance = 8;
+// Replicas that have been told to follow each other would pass a message round for ever.
+constexpr unsigned kMaxHops = 8;
 
 absl::Status Unexpected() {
   return absl::UnavailableError("the primary sent something that is not part of the protocol");
@@ -39,6 +44,7 @@ class CairnIntake final : public Intake {
   // Applies `records_`, and brings the features up to date with the catalog.
   absl::Status ApplyRecords(Transaction& transaction);
   absl::Status FollowCatalog(Transaction& transaction);
+  absl::Status Publish(const Frame& frame, Transaction& transaction);
   void Reach(const LogPoint& position, GroupNumber group);
 
   Server& server_;
@@ -90,6 +96,7 @@ absl::Status CairnIntake::Handle(const Frame& frame, Transaction& transaction) {
     case kRecords: return snapshot_ ? Stage(frame.body, transaction) : Unexpected();
     case kWhole: return snapshot_ ? Adopt(transaction) : Unexpected();
     case kGroup: return synced_ ? ApplyGroup(frame.group(), transaction) : Unexpected();
+    case kMessage: return synced_ ? Publish(frame, transaction) : Unexpected();
     default: return Unexpected();
   }
 }
@@ -172,6 +179,21 @@ absl::Status CairnIntake::FollowCatalog(Transaction& transaction) {
   const std::vector<CatalogChange> changes =
       TRY(Catalog::Read(transaction, std::exchange(changed_definitions_, {})));
   for (Feature* feature : server_.features()) TRY(feature->FollowCatalog(transaction, changes));
+  return absl::OkStatus();
+}
+
+absl::Status CairnIntake::Publish(const Frame& frame, Transaction& transaction) {
+  Frame::Envelope envelope = frame.envelope();
+  const std::string_view channel = frame.body.substr(sizeof envelope, envelope.channel_bytes);
+  const std::string_view message = frame.body.substr(sizeof envelope + channel.size());
+  PubSub::PublishAtCommit(
+      transaction, {envelope.space, envelope.is_sharded != 0 ? kShardChannel : kChannel, channel}, message);
+  if (++envelope.hops >= kMaxHops) return absl::OkStatus();
+  // After the commit, so that it follows the groups of this step.
+  server_.worker(0).Defer(
+      [&server = server_, envelope, channel = std::string(channel), message = std::string(message)] {
+        server.feature<Downlinks>().Relay(server.worker(0), envelope, channel, message);
+      });
   return absl::OkStatus();
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/pubsub/pubsub.h"
 #include "core/server/connection.h"
 #include "core/server/info_writer.h"
 #include "core/server/worker.h"
@@ -21,7 +22,15 @@ bool IsSameReplica(const ReplicaState& one, const ReplicaState& other) {
 Downlinks::Downlinks(Server& server)
     : server_(server),
       replica_thread_(server.engine(), "cairn-replicas", HelperThread::Manner::kPrompt),
-      backup_thread_(server.engine(), "cairn-backups", HelperThread::Manner::kModest) {}
+      backup_thread_(server.engine(), "cairn-backups", HelperThread::Manner::kModest) {
+  server.feature<PubSub>().set_relay(
+      [this](Worker& worker, const Directory::Topic& topic, std::string_view message) {
+        // What is published on a replica stays there.
+        if (!server_.follows_catalog())
+          Relay(worker, {topic.space, topic.kind == kShardChannel, /*hops=*/0, topic.name.size()}, topic.name,
+                message);
+      });
+}
 
 absl::Status Downlinks::Load(Transaction&) {
   const std::shared_ptr<const Config> config = server_.config();
@@ -50,13 +59,15 @@ void Downlinks::StartReplica(Session& session, const LogPoint& position, Replica
   };
   state.heard_at = session.worker().clock().Steady();
   server_.engine().storage()->retention().NoteReplication(session.store().now());
+  const auto bulletins = std::make_shared<Bulletins>();
   Add(session, {.feed = Feed::Start(session, replica_thread_,
                                     [&](Snapshot::OnReady on_ready) {
                                       return MakeLogSource(server_.engine(),
-                                                           {position, /*follows=*/true, on_begin},
+                                                           {position, /*follows=*/true, on_begin, bulletins},
                                                            std::move(on_ready));
                                     }),
-                .replica = std::move(state)});
+                .replica = std::move(state),
+                .bulletins = bulletins});
 }
 
 void Downlinks::StartBackup(Session& session, const LogPoint& position) {
@@ -106,6 +117,22 @@ void Downlinks::OnLogProgress() {
   if (!has_links_.load()) return;
   const auto feeds = feeds_.Get();
   for (const std::shared_ptr<Feed>& feed : *feeds) feed->OnLogProgress();
+}
+
+void Downlinks::Relay(Worker& worker, const Frame::Envelope& envelope, std::string_view channel,
+                      std::string_view message) {
+  if (!has_links_.load()) return;
+  const Journal& journal = worker.transaction().journal();
+  const GroupNumber after =
+      std::max({journal.last_change_group(), journal.needed_group(), server_.engine().log()->acknowledged()});
+  const auto body =
+      std::make_shared<const std::string>(fmt::format("{}{}{}", io::BytesOf(envelope), channel, message));
+  const std::lock_guard lock(mutex_);
+  for (const auto& [client, link] : links_) {
+    if (!link.bulletins) continue;
+    link.bulletins->Add(after, body);
+    link.feed->OnLogProgress();
+  }
 }
 
 void Downlinks::Acknowledge(Session& session, const ReplicaState& told) {

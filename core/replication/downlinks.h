@@ -41,6 +41,10 @@ class Downlinks final : public Feature {
   void StartBackup(Session& session, const LogPoint& position);
   void StartExport(Session& session, RdbRequest request);
 
+  // Replicas get the message after all that this worker has committed or seen.
+  void Relay(Worker& worker, const Frame::Envelope& envelope, std::string_view channel,
+             std::string_view message);
+
   // `told` has the offset and the groups. The groups are 0 until the replica is online.
   void Acknowledge(Session& session, const ReplicaState& told);
   std::vector<ReplicaState> Replicas() const;
@@ -55,6 +59,7 @@ class Downlinks final : public Feature {
     size_t worker = 0;
     bool in_frames = true;
     std::optional<ReplicaState> replica;
+    std::shared_ptr<Bulletins> bulletins;  // Of a replica.
   };
 
   void Add(Session& session, Link link);

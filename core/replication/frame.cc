@@ -17,6 +17,9 @@ std::optional<Frame> Frame::Parse(std::string_view bytes) {
     case Kind::kContinue:
     case Kind::kSnapshot: return if_fits(frame.body.size() == sizeof(Stamp));
     case Kind::kGroup: return if_fits(frame.body.size() >= sizeof(persistence::GroupHeader));
+    case Kind::kMessage:
+      return if_fits(frame.body.size() >= sizeof(Envelope) &&
+                     frame.body.size() - sizeof(Envelope) >= frame.envelope().channel_bytes);
     case Kind::kPulse:
     case Kind::kProgress: return if_fits(frame.body.size() == 1);
     case Kind::kRecords:

@@ -21,6 +21,7 @@ struct Frame {
     kRecords = 'R',
     kWhole = 'W',
     kGroup = 'G',
+    kMessage = 'M',   // An Envelope, a channel's name, and what was published there.
     kPulse = 'P',     // A byte: whether the sender waits for its replicas' syncs.
     kProgress = '%',  // A byte.
     kFile = 'F',
@@ -34,12 +35,20 @@ struct Frame {
     int64_t unix_millis = 0;
   };
 
+  struct Envelope {
+    uint32_t space = 0;
+    uint16_t is_sharded = 0;
+    uint16_t hops = 0;  // Replicas that have passed it on.
+    uint64_t channel_bytes = 0;
+  };
+
   // From a bulk string's bytes.
   static std::optional<Frame> Parse(std::string_view bytes);
   void WriteTo(resp::Reply& out) const;
 
   // Of those kinds. Parse() has checked the sizes.
   Stamp stamp() const { return io::Load<Stamp>(body.data()); }
+  Envelope envelope() const { return io::Load<Envelope>(body.data()); }
   persistence::Group group() const;
 
   Kind kind;

@@ -93,6 +93,7 @@ absl::StatusOr<Source::State> LogSource::SendGroups(resp::Reply& out, bool may_b
       Frame{kDone}.WriteTo(out);
       return State::kEnded;
     }
+    if (request_.bulletins) request_.bulletins->WriteThoseBefore(next_, out);
     const bool is_acknowledged = next_ <= log_.acknowledged();
     std::shared_ptr<const persistence::Group> group = is_acknowledged ? log_.recent().Find(next_) : nullptr;
     if (!is_acknowledged || (group && may_block && request_.follows)) {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "core/migration/rdb_export.h"
+#include "core/replication/bulletins.h"
 #include "core/replication/frame.h"
 
 namespace cairn {
@@ -30,6 +31,7 @@ struct LogRequest {
   LogPoint position;     // That the receiver has. Its run is 0 if it has none.
   bool follows = false;  // Otherwise it ends at the latest group.
   std::function<void(bool whole)> on_begin;
+  std::shared_ptr<Bulletins> bulletins;  // Sent among the groups, if it is not null.
 };
 
 // A snapshot unless the log leads on from the position, and then the log's groups.
