@@ -57,11 +57,11 @@ def encode(command: Command) -> bytes:
 
 
 class Client:
-    """One loopback connection. `wrap` may put TLS on it."""
+    """One connection. `wrap` may put TLS on it."""
 
-    def __init__(self, port: int, protocol: int = 2, wrap=lambda plain: plain):
+    def __init__(self, port: int, protocol: int = 2, wrap=lambda plain: plain, host="127.0.0.1", timeout=TIMEOUT_SECONDS):
         try:
-            self.socket = socket.create_connection(("127.0.0.1", port), TIMEOUT_SECONDS)
+            self.socket = socket.create_connection((host, port), timeout)
         except OSError as error:
             raise Closed(f"cannot connect: {error}") from error
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -104,7 +104,7 @@ class Client:
         try:
             return self._parse()
         except socket.timeout as error:
-            raise WireError(f"no reply in {TIMEOUT_SECONDS} seconds") from error
+            raise WireError(f"no reply in {self.socket.gettimeout():g} seconds") from error
         except ConnectionError as error:
             raise Closed("connection reset") from error
 

@@ -210,6 +210,72 @@ TEST_F(ReplicaTest, ASnapshotOfAnotherStoreGivesNoTenantAnothersData) {
   EXPECT_THAT(Call(1, "NS.LIST"), Is(R"(["default" "theirs"])"));
 }
 
+TEST_F(ReplicaTest, ANamespaceThatASnapshotReplacesTakesNoLibraryOfTheNewOneAlong) {
+  for (const size_t node : {0, 1}) {
+    Call(node, "NS.CREATE", node == 0 ? "theirs" : "ours");
+    Call(node, "NS.USE", node == 0 ? "theirs" : "ours");
+    Call(node, "FUNCTION", "LOAD",
+         fmt::format("#!lua name=l\nredis.register_function('f', function() return {} end)", node));
+  }
+  AttachBoth();
+  cluster_.Promote(1);
+  cluster_[1].Kill();
+  cluster_.Disconnect(1);
+  cluster_.Start(1);
+  Call(1, "NS.USE", "theirs");
+  EXPECT_THAT(Call(1, "FCALL", "f", 0), IsInteger(0));
+}
+
+TEST_F(ReplicaTest, MessagesReachAChainOfReplicasInTheirNamespaceAndAfterEarlierWrites) {
+  Call(0, "NS.CREATE", "shop");
+  cluster_.Follow(1, 0);
+  cluster_.Follow(2, 1);
+  Converge(0);
+  TestClient& stranger = cluster_[2].Connect();
+  TestClient& listener = cluster_[2].Connect();
+  stranger.Call("PSUBSCRIBE", "*");
+  listener.Call("NS.USE", "shop");
+  listener.Call("SUBSCRIBE", "news");
+  listener.Call("SSUBSCRIBE", "local");
+  for (const size_t node : {0, 1, 2}) Call(node, "NS.USE", "shop");
+  Call(1, "PUBLISH", "news", "stays on the replica");
+
+  cluster_[0].disk().HoldSyncs();
+  cluster_.client(0).Send("SET", "weather", "rain");
+  cluster_.client(0).Send("PUBLISH", "news", "look");
+  cluster_.client(0).Send("EVAL", "return redis.call('SPUBLISH', 'local', 'again')", 0);
+  cluster_.RunFor(500ms);
+  EXPECT_THAT(listener.TakeUnexpected(), testing::IsEmpty());
+  cluster_[0].disk().HoldSyncs(false);
+  const PendingReply first = listener.Expect();
+  ASSERT_TRUE(cluster_.RunUntil([&] { return first.ready(); }));
+  EXPECT_THAT(cluster_[2].Connect().Call("EXISTS", "weather"), IsInteger(0));
+  EXPECT_THAT(cluster_.client(2).Call("GET", "weather"), IsBulk("rain"));
+  EXPECT_THAT(first.get(), Is(R"(["message" "news" "look"])"));
+  cluster_.RunFor(500ms);
+  EXPECT_THAT(listener.TakeUnexpected(), testing::ElementsAre(Is(R"(["smessage" "local" "again"])")));
+  EXPECT_THAT(stranger.TakeUnexpected(), testing::IsEmpty());
+
+  Call(0, "NS.USE", "default");
+  ASSERT_THAT(Call(0, "NS.DROP", "shop"), IsOk());
+  Converge(0);
+}
+
+TEST_F(ReplicaTest, AReplicaThatFallsFarBehindMissesMessagesAndNoData) {
+  AttachBoth();
+  TestClient& listener = cluster_[1].Connect();
+  listener.Call("SUBSCRIBE", "news");
+  cluster_.Isolate(1, true);
+  for (int i = 0; i < 40; ++i) {
+    Call(0, "PUBLISH", "news", std::string(512 << 10, 'x'));
+    cluster_.RunFor(50ms);
+  }
+  Call(0, "SET", "after", 1);
+  cluster_.Isolate(1, false);
+  Converge(0);
+  EXPECT_THAT(listener.TakeUnexpected().size(), testing::AllOf(testing::Ge(16), testing::Lt(25)));
+}
+
 TEST_F(ReplicaTest, RefusesEveryKindOfWrite) {
   AttachBoth();
   EXPECT_THAT(Call(1, "SET", "a", 1), IsError("READONLY"));
@@ -337,6 +403,36 @@ TEST_F(ReplicaTest, ReplicaAcksHoldAReplyUntilTheWriteIsOnAReplicasDisk) {
   EXPECT_THAT(read.get(), IsBulk("1"));
 }
 
+TEST_F(ReplicaTest, AReplicaThatComesBackUnnoticedCountsOnce) {
+  AttachBoth();
+  Call(0, "CONFIG", "SET", "replica-acks", 2);
+  cluster_.Isolate(2, true);
+  const PendingReply held = cluster_[0].Connect().Send("SET", "a", 1);
+  cluster_.RunFor(200ms);
+  cluster_[1].CutPower();
+  cluster_.Vanish(1);
+  cluster_.Start(1);
+  cluster_.RunFor(500ms);
+  EXPECT_EQ(cluster_.Info(1, "master_link_status"), "up");
+  EXPECT_EQ(cluster_.Info(0, "connected_slaves"), "2");
+  EXPECT_FALSE(held.ready());
+}
+
+TEST_F(ReplicaTest, FailoverWaitsForTheSyncThatAHeldReplyNeeds) {
+  AttachBoth();
+  Call(0, "CONFIG", "SET", "replica-acks", 1);
+  Call(1, "CONFIG", "SET", "appendfsync", "everysec");
+  cluster_.Isolate(2, true);
+  cluster_[1].disk().HoldSyncs();
+  const PendingReply held = cluster_.client(0).Send("SET", "a", 1);
+  cluster_.RunFor(200ms);
+  cluster_[0].Connect().Send("FAILOVER");
+  cluster_.RunFor(500ms);
+  cluster_[1].disk().HoldSyncs(false);
+  EXPECT_THAT(cluster_.Await(0, held), IsOk());
+  EXPECT_TRUE(cluster_.RunUntil([&] { return cluster_.Info(1, "role") == "master"; }));
+}
+
 TEST_F(ReplicaTest, AHeldReplyFailsWhenTheServerIsDemoted) {
   AttachBoth();
   Call(0, "CONFIG", "SET", "replica-acks", 1);
@@ -384,6 +480,7 @@ TEST_F(ReplicaTest, AuthenticatesAndCanRefuseStaleReads) {
   cluster_.RunFor(1s);
   EXPECT_THAT(cluster_.Info(1, "master_link_error"), testing::HasSubstr("NOAUTH"));
   EXPECT_THAT(Call(1, "GET", "a"), IsError("MASTERDOWN"));
+  EXPECT_THAT(Call(1, "SET", "a", 1), IsError("READONLY"));
   Call(1, "CONFIG", "SET", "masteruser", "follower", "masterauth", "secret");
   cluster_.RunFor(2s);
   EXPECT_THAT(Call(1, "GET", "a"), IsNull());

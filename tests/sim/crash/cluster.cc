@@ -68,6 +68,10 @@ void Cluster::Disconnect(size_t node) {
   });
 }
 
+void Cluster::Vanish(size_t node) {
+  links_.remove_if([&](const Link& link) { return link.from == node || link.to == node; });
+}
+
 TestClient& Cluster::client(size_t node) {
   if (clients_[node] == nullptr || clients_[node]->closed()) clients_[node] = &machines_[node].Connect();
   return *clients_[node];
@@ -90,7 +94,10 @@ std::string Cluster::Info(size_t node, const std::string& field) {
 bool Cluster::Carry() {
   bool moved = false;
   for (const Link& link : links_) {
-    if (isolated_[link.from] || isolated_[link.to]) continue;
+    if (isolated_[link.from] || isolated_[link.to]) {
+      link.accepted->client_reads = link.accepted->to_client.size() < kMaxBytesOnTheWay;
+      continue;
+    }
     moved |= test::Carry(*link.dialled, *link.accepted);
     moved |= test::Carry(*link.accepted, *link.dialled);
   }

@@ -24,6 +24,8 @@ class Cluster {
   void Promote(size_t node);
   // Its connections to the others end, and what was on its way is lost.
   void Disconnect(size_t node);
+  // The same, but the others are not told.
+  void Vanish(size_t node);
   // Nothing passes to or from it, and it is not told.
   void Isolate(size_t node, bool isolated) { isolated_[node] = isolated; }
 
