@@ -73,7 +73,9 @@ absl::StatusOr<std::vector<BackupFile>> BackupFile::List(io::FileSystem& files,
     if (!absl::SimpleAtoi(name.substr(0, kDigits), &file.number) ||
         file.path != PathOf(directory, file.number, name.ends_with("full")))
       continue;
-    TRY(ReadSummary(files, file));
+    file.summary.is_full = name.ends_with("full") ? 1 : 0;
+    file.damage = ReadSummary(files, file);
+    if (!absl::IsDataLoss(file.damage)) TRY(file.damage);
     found.push_back(std::move(file));
   }
   return found;

@@ -36,6 +36,7 @@ struct BackupFile {
   std::string path;
   uint64_t size = 0;
   BackupSummary summary;
+  absl::Status damage;  // If the summary cannot be read. It then says only whether the file is full.
 };
 
 class BackupWriter {

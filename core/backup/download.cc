@@ -1,5 +1,8 @@
 #include "core/backup/download.h"
 
+#include <glog/logging.h>
+
+#include <algorithm>
 #include <filesystem>
 
 #include "absl/cleanup/cleanup.h"
@@ -29,7 +32,9 @@ absl::Status Summarize(const Frame& frame, BackupSummary& summary) {
     summary = {.is_full = 1,
                .to = frame.stamp().group,
                .first_millis = frame.stamp().unix_millis,
-               .last_millis = frame.stamp().unix_millis};
+               .last_millis = frame.stamp().unix_millis,
+               // Its keys may all be older, because a deletion leaves no record in it.
+               .last_version = frame.stamp().group.version};
   if (frame.kind == kWhole) summary.first_version = summary.last_version;
   if (frame.kind == kGroup) {
     const persistence::Group group = frame.group();
@@ -59,7 +64,12 @@ absl::StatusOr<std::optional<BackupFile>> TakeBackup(Peer server, io::FileSystem
   const std::unique_ptr<io::File> lock = TRY(files.Lock(directory + "/lock"));
   const std::vector<BackupFile> earlier = TRY(BackupFile::List(files, directory));
   BackupFile file{.number = earlier.empty() ? 1 : earlier.back().number + 1};
-  if (!whole && !earlier.empty()) {
+  const auto base = std::find_if(earlier.rbegin(), earlier.rend(), [](const BackupFile& each) {
+    return each.summary.is_full != 0 || !each.damage.ok();
+  });
+  LOG_IF(WARNING, base != earlier.rend() && !base->damage.ok())
+      << base->damage.message() << ", so this backup is a full one";
+  if (!whole && base != earlier.rend() && base->damage.ok()) {
     const BackupSummary& last = earlier.back().summary;
     file.summary = {
         0, last.to, last.to, last.last_millis, last.last_millis, last.last_version, last.last_version};

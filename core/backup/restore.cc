@@ -34,6 +34,7 @@ absl::Status ReadChain(io::FileSystem& files, Chain chain, const Progress& progr
   uint64_t done = 0;
   bool goes_on = true;
   for (size_t i = 0; i < chain.size() && goes_on; done += chain[i++].size) {
+    TRY(chain[i].damage);
     TRY(CheckFollows(chain[i], i == 0 ? nullptr : &chain[i - 1]));
     TRY(chain[i].Read(files, [&](const Frame& frame, uint64_t offset) -> absl::StatusOr<bool> {
       progress(100 * (done + offset) / total);
@@ -51,7 +52,15 @@ absl::StatusOr<Chain> ChainUpTo(const RestorePoint& until, Chain all) {
   });
   if (base == all.rend())
     return absl::OutOfRangeError("no full backup is that old; cairn-admin verify shows what there is");
-  return Chain(base.base() - 1, std::find_if(base.base(), all.end(), is_full));
+  const auto next = std::find_if(base.base(), all.end(), is_full);
+  const BackupSummary& end = (next - 1)->summary;
+  if (next != all.end() && (next - 1)->damage.ok() && next->summary.to != end.to &&
+      until.Covers(end.last_millis, end.last_version + 1)) {
+    return absl::OutOfRangeError(fmt::format(
+        "the backup lacks the log from {} to {}; see log-retention. The nearest earlier point is --until {}",
+        TimeText(end.last_millis), TimeText(next->summary.first_millis), end.last_version));
+  }
+  return Chain(base.base() - 1, next);
 }
 
 absl::Status Unreadable(const BackupFile& file) {
@@ -131,7 +140,9 @@ absl::StatusOr<RestorePoint> Restore(const persistence::Environment& environment
                   return true;
                 }));
   // Clients may hold the versions of what is left out.
-  TRY(store.Close(/*least_version=*/all.back().summary.last_version));
+  Version latest = 0;
+  for (const BackupFile& file : all) latest = std::max(latest, file.summary.last_version);
+  TRY(store.Close(/*least_version=*/latest));
   return reached;
 }
 

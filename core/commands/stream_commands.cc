@@ -140,7 +140,7 @@ struct AddOptions {
 };
 
 // Leaves the fields and values.
-Status TakeAddOptions(Args& args, AddOptions& options) {
+Status TakeAddOptions(Args& args, bool is_mirrored, AddOptions& options) {
   while (!args.empty()) {
     if (args.Take("NOMKSTREAM")) {
       options.creates = false;
@@ -150,7 +150,7 @@ Status TakeAddOptions(Args& args, AddOptions& options) {
       break;
     }
   }
-  if (options.message && options.id.millis) {
+  if (options.message && options.id.millis && !is_mirrored) {
     return Error("ERR syntax error, IDMP/IDMPAUTO can be used only with auto-generated IDs");
   }
   TRY(options.trim.Check(/*required=*/false));
@@ -167,7 +167,7 @@ Status TakeAddOptions(Args& args, AddOptions& options) {
 Status XAdd(Args args, Transaction& store, Reply& reply) {
   const std::string_view key = args.Next();
   AddOptions options;
-  TRY(TakeAddOptions(args, options));
+  TRY(TakeAddOptions(args, store.mirrors(), options));
   Stream stream = TRY(Stream::Open(store, key));
   if (!options.creates && !stream.exists()) {
     reply.Null();
@@ -180,9 +180,11 @@ Status XAdd(Args args, Transaction& store, Reply& reply) {
       digest = DigestOf(args.rest());
       options.message->name = io::BytesOf(digest);
     }
-    if (const std::optional<StreamId> earlier = receipts.emplace(stream).Find(*options.message)) {
+    const std::optional<StreamId> earlier = receipts.emplace(stream).Find(*options.message);
+    // Redis has decided: it passes on a new message with its id, and a duplicate with a star.
+    if (store.mirrors() ? !options.id.millis : earlier.has_value()) {
       receipts->CountDuplicate();
-      WriteId(*earlier, reply);
+      WriteId(earlier.value_or(StreamId()), reply);
       return {};
     }
   }

@@ -132,7 +132,7 @@ absl::Status DumpFile::Publish() {
     const std::string aside =
         fmt::format("{}.not-imported-{}", save_->path, server_.engine().clock().UnixMillis() / 1000);
     if (const absl::Status moved = files.Rename(save_->path, aside); !absl::IsNotFound(moved)) TRY(moved);
-    LOG(WARNING) << "Moved " << save_->path << ", which Cairn neither wrote nor imported, to " << aside;
+    LOG(WARNING) << "Moved " << save_->path << ", which was not imported, to " << aside;
     lock.lock();
     is_foreign_ = false;
   }

@@ -28,7 +28,7 @@ absl::Status Importer::Load(Transaction& transaction) {
   ClearStaging(server_, transaction);
   const std::shared_ptr<const Config> config = server_.config();
   const bool has_data = HasData(server_);
-  absl::StatusOr<RedisFiles> found = RedisFiles::Find(*config, server_.engine());
+  absl::StatusOr<RedisFiles> found = RedisFiles::Find(*config, server_.engine(), has_data);
   if (!found.ok() && has_data) {
     LOG(WARNING) << "Not importing, because this store has data of its own: " << found.status().message();
     server_.feature<DumpFile>().NoteFound(DumpFile::Provenance::kForeign, /*came_from_redis=*/false);
@@ -39,11 +39,22 @@ absl::Status Importer::Load(Transaction& transaction) {
   const bool has_dump = found_.dump || found_.has_own_dump;
   const bool came_from_redis =
       std::any_of(imported.begin(), imported.end(), [](const auto& file) { return file.second == kDump; });
+  LOG_IF(WARNING, found_.append_only && imported.contains(found_.append_only->fingerprint))
+      << found_.append_only->paths.back()
+      << " is as it was at the import. Move Redis's append-only files away: "
+      << "with appendonly yes, Redis would load them in place of a newer dump.rdb";
   auto provenance = found_.dump ? DumpFile::Provenance::kImportedBefore : DumpFile::Provenance::kOwn;
   for (std::optional<RedisData>* data : {&found_.dump, &found_.append_only}) {
     if (*data && imported.contains((*data)->fingerprint)) data->reset();
   }
   if (found_.dump) provenance = DumpFile::Provenance::kForeign;
+  // Someone may have put it back to undo a flush, as they would for Redis.
+  if (!has_data && !found_.dump && found_.dump_holds_data) {
+    LOG(WARNING) << "Starting empty beside " << config->Locate(config->rdb_file)
+                 << ", because this store wrote or imported it and has been emptied since. To load it, start "
+                    "Cairn in a directory that holds only that file";
+    provenance = DumpFile::Provenance::kForeign;
+  }
   server_.feature<DumpFile>().NoteFound(provenance, came_from_redis && has_dump);
 
   chosen_ = found_.Choose(*config);

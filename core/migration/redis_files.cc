@@ -1,11 +1,13 @@
 #include "core/migration/redis_files.h"
 
 #include <fmt/core.h>
+#include <glog/logging.h>
 
 #include <map>
 
 #include "absl/strings/str_split.h"
 #include "core/migration/rdb_export.h"
+#include "core/rdb/input.h"
 #include "io/whole_file.h"
 #include "resp/text.h"
 
@@ -20,6 +22,18 @@ absl::StatusOr<std::string> Sample(io::File& file, uint64_t offset) {
   std::string bytes(kSampledBytes, '\0');
   bytes.resize(TRY(file.Read(offset, bytes)));
   return bytes;
+}
+
+// Whether an RDB file that begins so has anything but its notes.
+bool HoldsData(std::string_view start) {
+  rdb::Input in(start);
+  in.Bytes(std::string_view("REDIS0011").size());
+  auto tag = in.Fixed<rdb::Tag>();
+  for (; tag == rdb::Tag::kAuxiliary; tag = in.Fixed<rdb::Tag>()) {
+    in.String();
+    in.String();
+  }
+  return tag != rdb::Tag::kEnd;
 }
 
 absl::StatusOr<RedisData> Describe(io::FileSystem& files, std::vector<std::string> paths,
@@ -84,12 +98,20 @@ absl::StatusOr<std::optional<RedisData>> FindAppendOnly(const Config& config, io
 
 }  // namespace
 
-absl::StatusOr<RedisFiles> RedisFiles::Find(const Config& config, Engine& engine) {
-  RedisFiles found{.append_only = TRY(FindAppendOnly(config, engine.files()))};
+absl::StatusOr<RedisFiles> RedisFiles::Find(const Config& config, Engine& engine, bool has_data) {
+  RedisFiles found;
+  if (auto append_only = FindAppendOnly(config, engine.files()); append_only.ok() || !has_data) {
+    found.append_only = TRY(append_only);
+  } else {
+    LOG(WARNING) << "Not importing, because this store has data of its own: "
+                 << append_only.status().message();
+  }
   const std::string path = config.Locate(config.rdb_file);
   auto file = engine.files().Open(path, io::OpenMode::kReadOnly, io::Caching::kBuffered);
   if (absl::IsNotFound(file.status())) return found;
-  found.has_own_dump = RdbExport::IsFrom(engine, TRY(Sample(*TRY(file), 0))) && engine.storage() != nullptr;
+  const std::string start = TRY(Sample(*TRY(file), 0));
+  found.dump_holds_data = HoldsData(start);
+  found.has_own_dump = RdbExport::IsFrom(engine, start) && engine.storage() != nullptr;
   if (!found.has_own_dump) found.dump = TRY(Describe(engine.files(), {path}, /*is_append_only=*/false));
   return found;
 }

@@ -20,8 +20,9 @@ struct RedisData {
 };
 
 struct RedisFiles {
-  // A dump.rdb that was written from this store does not count.
-  static absl::StatusOr<RedisFiles> Find(const Config& config, Engine& engine);
+  // A dump.rdb that was written from this store does not count. Nor, in a store that has data, do
+  // append-only files that cannot be read.
+  static absl::StatusOr<RedisFiles> Find(const Config& config, Engine& engine, bool has_data);
 
   // What Redis would have loaded, or else what there is.
   const RedisData* Choose(const Config& config) const;
@@ -29,6 +30,7 @@ struct RedisFiles {
   std::optional<RedisData> dump;
   std::optional<RedisData> append_only;
   bool has_own_dump = false;
+  bool dump_holds_data = false;  // Whoever wrote it.
 };
 
 }  // namespace cairn

@@ -72,7 +72,7 @@ CompactReader::Element CompactReader::Read() {
 
 CompactReader::Element CompactReader::Number(size_t bytes) {
   int64_t top = 0;
-  io::Copy(reinterpret_cast<char*>(&top) + sizeof top - bytes, rest_.Bytes(bytes));
+  rest_.Bytes(bytes).copy(reinterpret_cast<char*>(&top) + sizeof top - bytes, bytes);
   return {.number = top >> 8 * (sizeof top - bytes)};
 }
 

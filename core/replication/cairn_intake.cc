@@ -65,7 +65,7 @@ absl::StatusOr<bool> CairnIntake::Take(std::string_view& input, Transaction& tra
       return absl::UnavailableError("the primary says " + resp::Quote(header->substr(1)));
     const std::optional<int64_t> size =
         header->starts_with('$') ? resp::ParseInteger(header->substr(1)) : std::nullopt;
-    if (size < 0) return Unexpected();
+    if (!size || *size < 0) return Unexpected();
     if (rest.size() < static_cast<size_t>(*size) + 2) return false;
     const std::optional<Frame> frame = Frame::Parse(rest.substr(0, *size));
     if (!frame) return Unexpected();

@@ -53,12 +53,11 @@ absl::StatusOr<bool> RedisIntake::Receive(std::string_view& input) {
   if (!file_) {
     const std::optional<std::string_view> header = TakeLine(input);
     if (!header) return false;
-    const std::optional<int64_t> size =
-        header->starts_with('$') ? resp::ParseInteger(header->substr(1)) : std::nullopt;
+    const int64_t size = header->starts_with('$') ? resp::ParseInteger(header->substr(1)).value_or(-1) : -1;
     if (header->starts_with(kMarkedEnd)) end_mark_ = header->substr(kMarkedEnd.size());
     if (end_mark_.empty() && size < 0)
       return absl::UnavailableError("the primary says " + resp::Quote(*header));
-    if (size) size_ = *size;
+    if (size >= 0) size_ = size;
     LOG(INFO) << "Receiving the primary's RDB file; the old data is served until it has been loaded";
     file_ =
         TRY(io::OpenUnnamed(worker_.server().engine().files(), worker_.config().Locate("primary.rdb.new")));

@@ -221,14 +221,19 @@ absl::Status Process::Run(const Config& config, const std::function<void(Server&
     while (status.ok() && !server_->load_outcome()) std::this_thread::sleep_for(1ms);
     if (status.ok()) status = *server_->load_outcome();
     if (status.ok()) {
-      LOG(INFO) << fmt::format("Cairn {} is ready: {} keys in {:.2f} s; threads {}, {}, port {}{}, {}",
-                               CairnVersion(), server_->engine().store().usage().keys,
-                               std::chrono::duration<double>(io::SystemClock().Steady() - began).count(),
-                               threads.size(), server_->worker(0).loop().name(), config.port,
-                               config.tls.port == 0 ? "" : fmt::format(", TLS port {}", config.tls.port),
-                               config.keeps_files()
-                                   ? fmt::format("data in {}", fmt::join(config.directories, ", "))
-                                   : "data in memory only");
+      uint64_t keys = 0;
+      const KeyspaceList keyspaces = server_->engine().store().Keyspaces();
+      for (const LiveKeyspace& live : *keyspaces) {
+        if (live.space->id() != kCatalogNamespace && live.space->id() < kStagingBit)
+          keys += live.keyspace->usage().keys;
+      }
+      LOG(INFO) << fmt::format(
+          "Cairn {} is ready: {} keys in {:.2f} s; threads {}, {}, port {}{}, {}", CairnVersion(), keys,
+          std::chrono::duration<double>(io::SystemClock().Steady() - began).count(), threads.size(),
+          server_->worker(0).loop().name(), config.port,
+          config.tls.port == 0 ? "" : fmt::format(", TLS port {}", config.tls.port),
+          config.keeps_files() ? fmt::format("data in {}", fmt::join(config.directories, ", "))
+                               : "data in memory only");
       service_.Notify("READY=1");
     } else {
       stopping_ = true;

@@ -35,11 +35,11 @@ def count_keys(server):
     return sum(int(line.split("=")[1].split(",")[0]) for line in call(server, "INFO", "keyspace").splitlines() if "=" in line)
 
 
-def write_at_random(server, seed, commands=3000):
+def write_at_random(server, seed, commands=3000, batch=50):
     generator = family.Generator(seed, [each for each in family.discover().values() if each.default])
     with server.connect() as client:
         while commands > 0:
-            steps = [step.command for step in generator.next_steps()]
+            steps = [step.command for _ in range(batch) for step in generator.next_steps()]
             client.pipeline([step for step in steps if step[0].upper() not in (b"FLUSHALL", b"FLUSHDB")])
             commands -= len(steps)
         client.call("FUNCTION", "LOAD", "REPLACE", LIBRARY)
@@ -53,6 +53,10 @@ class PeerTest(ServerTest):
         server.__enter__()
         self.addCleanup(server.__exit__)
         return server
+
+    def receiving_redis(self, *flags):
+        """Redis sorts the leading integers of a small set as it loads one, so its sets are given no order to compare."""
+        return self.peer(REDIS, "--save", "", "--set-max-listpack-entries", "0", *flags)
 
     def assert_same(self, subject, redis):
         self.assertGreater(count_keys(redis), 20)

@@ -44,12 +44,18 @@ class BackupTest(PeerTest):
         self.assertIn("Nothing has changed", self.admin("backup", self.backup))
         self.assertEqual(self.kinds(), [".full", ".incremental", ".incremental"])
         self.assertIn("The backup is whole", self.admin("verify", self.backup))
-        redis = self.peer(REDIS, "--save", "", "--dir", str(self.folder / "data"))
+        redis = self.receiving_redis("--dir", str(self.folder / "data"))
         self.restore()
         self.assert_same(self, redis)
         clerk = self.connect()
         clerk("AUTH", "clerk", "secret")
         self.assertIn("QUOTA", clerk("MSET", [(key, 1) for key in range(6)]))
+
+    def test_a_flag_that_would_be_ignored_is_refused(self):
+        self.start()
+        self.assertIn("--namespace is only for export", self.admin("backup", self.backup, "--namespace", "shop", status=2))
+        self.admin("backup", self.backup)
+        self.admin("restore", self.backup, self.folder / "new", "--until", "", status=2)
 
     def test_a_mistaken_flush_is_undone_by_time_or_by_version(self):
         self.start("--log-retention", 3600)
@@ -78,6 +84,15 @@ class BackupTest(PeerTest):
         self.assertEqual(call(self, "KEYS", "*"), ["large"])
         self.assertIn("no full backup is that old", self.admin("restore", self.backup, self.folder / "none", "--until", "2001-01-01 00:00", status=2))
 
+    def test_a_full_backup_after_a_flush_is_later_than_the_flush(self):
+        self.start("--log-retention", 3600)
+        call(self, "SET", "kept", 1)
+        self.admin("backup", self.backup)
+        call(self, "FLUSHALL")
+        self.admin("backup", self.backup, "--full")
+        self.restore("--until", re.search(r"a flush at .* --until (\d+)", self.admin("verify", self.backup))[1])
+        self.assertEqual(call(self, "KEYS", "*"), ["kept"])
+
     def test_a_backup_is_full_when_the_log_has_gone(self):
         self.start()
         call(self, "SET", "first", 1)
@@ -85,6 +100,10 @@ class BackupTest(PeerTest):
         self.churn()
         self.assertIn("log-retention", self.admin("backup", self.backup))
         self.assertEqual(self.kinds(), [".full", ".full"])
+        between = int(call(self, "VERSION", "large")) - 1
+        refusal = self.admin("restore", self.backup, self.folder / "none", "--until", between, status=2)
+        self.restore("--until", re.search(r"lacks the log .* --until (\d+)", refusal)[1])
+        self.assertEqual(call(self, "KEYS", "*"), ["first"])
 
     def test_damage_and_a_missing_file_are_found_and_no_half_store_starts(self):
         self.start()
@@ -99,6 +118,16 @@ class BackupTest(PeerTest):
         self.assertIn("did not finish", self.refusal("--dir", self.folder / "half"))
         second.unlink()
         self.assertIn("is missing", self.admin("verify", self.backup, status=1))
+
+    def test_a_damaged_file_stops_neither_the_next_backup_nor_its_restore(self):
+        self.start()
+        call(self, "SET", "kept", 1)
+        self.admin("backup", self.backup)
+        os.truncate(self.backup / "00000001.full", 100)
+        self.assertIn("is damaged", self.admin("backup", self.backup))
+        self.assertIn("is damaged", self.admin("verify", self.backup, status=1))
+        self.restore()
+        self.assertEqual(call(self, "GET", "kept"), "1")
 
     def test_nothing_is_overwritten(self):
         self.start("--requirepass", "secret")

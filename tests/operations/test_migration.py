@@ -38,7 +38,7 @@ class MigrationTest(PeerTest):
         self.start(*flags)
 
     def redis_from(self, path):
-        return self.peer(REDIS, "--save", "", "--dir", str(path.parent), "--dbfilename", path.name)
+        return self.receiving_redis("--dir", str(path.parent), "--dbfilename", path.name)
 
     def follow(self, peer):
         call(self, "REPLICAOF", "127.0.0.1", peer.port)
@@ -57,7 +57,7 @@ class MigrationTest(PeerTest):
             call(self, "FUNCTION", "FLUSH")
             copy_by_payloads(redis, self)
             self.assert_same(self, redis)
-            back = self.peer(REDIS, "--save", "", "--sanitize-dump-payload", "yes", *flags)
+            back = self.receiving_redis("--sanitize-dump-payload", "yes", *flags)
             copy_by_payloads(self, back)
             self.assert_same(self, back)
 
@@ -157,6 +157,16 @@ class MigrationTest(PeerTest):
             self.assert_same(self, model)
             self.assertEqual(call(self, "SET", "a", 1), "OK")
 
+    def test_idempotent_messages_are_added_exactly_when_redis_added_them(self):
+        redis = self.peer(REDIS, "--save", "")
+        call(redis, "XADD", "stream", "IDMPAUTO", "producer", "*", "a", 1)
+        self.start()
+        self.follow(redis)
+        for message in 2 * (("IDMPAUTO", "producer"), ("IDMP", "producer", "one")):
+            call(redis, "XADD", "stream", *message, "*", "a", 1)
+        self.catch_up(redis)
+        self.assertEqual(call(self, "XRANGE", "stream", "-", "+"), call(redis, "XRANGE", "stream", "-", "+"))
+
     def test_a_command_that_cannot_be_applied_stops_replication(self):
         redis = self.peer(REDIS, "--save", "")
         self.start()
@@ -177,13 +187,13 @@ class MigrationTest(PeerTest):
     @needs_valkey
     def test_valkey_is_imported_and_followed_and_loads_a_plain_export(self):
         valkey = self.peer(VALKEY, "--save", "")
-        write_at_random(valkey, 5)
+        write_at_random(valkey, 5, commands=1000, batch=1)
         call(valkey, "HSETEX", "brief", "EX", 1000, "FIELDS", 1, "field", 1)
         call(valkey, "SAVE")
         self.import_from(valkey)
         self.assertGreater(int(call(self, "HTTL", "brief", "FIELDS", 1, "field")[0]), 900)
         self.follow(valkey)
-        write_at_random(valkey, 6)
+        write_at_random(valkey, 6, commands=1000, batch=1)
         self.catch_up(valkey)
         self.assertEqual(call(self, "INFO", "keyspace").count("keys="), call(valkey, "INFO", "keyspace").count("keys="))
         self.assertEqual(call(self, "DBSIZE"), call(valkey, "DBSIZE"))

@@ -145,6 +145,15 @@ TEST_F(RdbTest, AFileIsImportedOnlyOnceAndOnlyIntoAnEmptyStore) {
   EXPECT_EQ(disk().Contents(disk().Paths("not-imported").at(0)), file);
 }
 
+TEST_F(RdbTest, AnEmptiedStoreDoesNotOverwriteTheFileThatItStartsBeside) {
+  Call("SET", "old", 1);
+  const std::string file = SavedFile();
+  Call("FLUSHALL");
+  KillAndRecover();
+  SavedFile();
+  EXPECT_EQ(disk().Contents(disk().Paths("not-imported").at(0)), file);
+}
+
 TEST_F(RdbTest, AFileThatCannotBeImportedStopsTheStartAndSaysWhere) {
   Call("SET", "name", "value");
   std::string damaged = SavedFile();
@@ -208,6 +217,13 @@ TEST_F(RdbTest, TheFileIsKeptCurrentUnderRulesAndAfterAnImport) {
   Call("SET", "fourth", 1);
   Restart();
   EXPECT_TRUE(has("/imported", "fourth"));
+
+  MoveTo("/imported/appendonlydir", {{"appendonly.aof.manifest", "file deleted seq 1 type b\n"}});
+  MoveTo("/imported", {});
+  KillAndRecover();
+  Call("SET", "fifth", 1);
+  Restart();
+  EXPECT_TRUE(has("/imported", "fifth"));
 }
 
 TEST_F(RdbTest, WithoutALogTheFileIsWrittenWhileWritesGoOnAndIsLoadedAtEachStart) {

@@ -68,6 +68,8 @@ const persistence::Environment& System() {
 
 void Print(const std::string& line) { fmt::print("{}\n", line); }
 
+bool IsGiven(const char* flag) { return !gflags::GetCommandLineFlagInfoOrDie(flag).is_default; }
+
 void ShowProgress(unsigned percent) {
   static io::Duration shown = io::SystemClock().Steady();
   if (io::SystemClock().Steady() - shown < kProgressInterval) return;
@@ -82,7 +84,13 @@ absl::StatusOr<Peer> Connect() {
         io::TlsContext::Role::kClient,
         {.certificate_file = FLAGS_cert, .key_file = FLAGS_key, .authority_file = FLAGS_cacert}));
   }
-  Peer server = TRY(Peer::Connect(address, kPatience));
+  absl::StatusOr<Peer> connected = Peer::Connect(address, kPatience);
+  if (!connected.ok()) {
+    return absl::UnavailableError(fmt::format(
+        "{}: {}", FLAGS_socket.empty() ? fmt::format("{} port {}", FLAGS_host, FLAGS_port) : FLAGS_socket,
+        std::string(connected.status().message())));
+  }
+  Peer server = *std::move(connected);
   if (const char* const password = std::getenv("REDISCLI_AUTH")) {
     server.Send({"AUTH", FLAGS_user.empty() ? "default" : FLAGS_user, password});
     TRY(server.Receive());
@@ -124,7 +132,7 @@ Outcome Verify(Arguments arguments) {
 }
 
 Outcome RestoreBackup(Arguments arguments) {
-  const RestorePoint until = FLAGS_until.empty() ? RestorePoint() : TRY(RestorePoint::Parse(FLAGS_until));
+  const RestorePoint until = IsGiven("until") ? TRY(RestorePoint::Parse(FLAGS_until)) : RestorePoint();
   const RestorePoint reached =
       TRY(Restore(System(), {arguments[0], arguments[1], until, FLAGS_memory_mb << 20}, ShowProgress));
   Print(fmt::format("Restored {} as of {} (version {})", arguments[1], TimeText(reached.unix_millis),
@@ -164,6 +172,12 @@ int Run(Arguments words) {
   if (FLAGS_help || verb == std::end(kVerbs)) {
     fmt::print(FLAGS_help ? stdout : stderr, "{}", kUsage);
     return FLAGS_help ? 0 : 2;
+  }
+  for (const auto& [flag, owner] :
+       {std::pair("full", "backup"), std::pair("namespace", "export"), std::pair("until", "restore")}) {
+    if (!IsGiven(flag) || verb->name == owner) continue;
+    fmt::print(stderr, "cairn-admin: --{} is only for {}\n", flag, owner);
+    return 2;
   }
   const Outcome outcome = verb->run(words.subspan(1));
   if (!outcome.ok()) fmt::print(stderr, "cairn-admin: {}\n", std::string(outcome.status().message()));
