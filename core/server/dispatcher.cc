@@ -3,6 +3,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "core/engine/expirer.h"
 #include "core/engine/page_fetcher.h"
+#include "core/server/lookahead.h"
 #include "core/server/server.h"
 #include "core/server/worker.h"
 #include "core/store/key.h"
@@ -204,6 +205,7 @@ Outcome Dispatcher::RunBatch(Session& session, std::span<const Request>& request
   const Request* request = requests.data();
   size_t reply_bytes = reply.output().size();
   const bool shared = transaction_.locks().shared();
+  const Lookahead lookahead(session, transaction_.locks(), may_touch_store());
   timer_.BeginBatch(request, request_bytes);
   for (const Request* const end = request + requests.size(); request != end;) {
     // Not sooner, or another worker would often take the line back first.
@@ -211,6 +213,7 @@ Outcome Dispatcher::RunBatch(Session& session, std::span<const Request>& request
       __builtin_prefetch(
           &transaction_.store().partition(PartitionOf(request[kLockPrefetchDistance].key_hash)), 1);
     }
+    lookahead.PrefetchFor({request, end});
     const bool timed_alone = timer_.TimesAlone(*request);
     if (timed_alone) [[unlikely]]
       timer_.Share(request);

@@ -117,7 +117,13 @@ bool Collection::TryToPack(std::span<Item> items) {
     if (type_ != Type::kList) names.push_back(item.key);
     only_integers = only_integers && resp::ParseInteger(item.key);
   }
-  std::sort(names.begin(), names.end());
+  // Any order shows a repeat, and in this one few names are compared byte by byte.
+  std::sort(names.begin(), names.end(), [](std::string_view a, std::string_view b) {
+    const auto outline = [](std::string_view name) {
+      return name.size() << 8 | (name.empty() ? 0 : static_cast<uint8_t>(name.back()));
+    };
+    return outline(a) != outline(b) ? outline(a) < outline(b) : a < b;
+  });
   if (std::adjacent_find(names.begin(), names.end()) != names.end()) return false;
   const auto sort_by = [&](const auto& place_of) {
     std::sort(items.begin(), items.end(),

@@ -26,6 +26,13 @@ void ForEachSlot(Bucket& bucket, const Visit& visit) {
     __builtin_prefetch(slot.entry() != nullptr ? static_cast<const void*>(slot.entry()) : &bucket);
 }
 
+[[gnu::always_inline]] inline void PrefetchPages(const Bucket& bucket) {
+  for (const Slot& slot : bucket.slots) {
+    const Entry* const entry = slot.entry();
+    if (entry != nullptr && entry->paged() && !entry->cold()) __builtin_prefetch(entry->resident_page());
+  }
+}
+
 template <typename Visit>
 void ForEachSlot(Table table, const Visit& visit) {
   for (size_t index = 0; index < table.bucket_count(); ++index) {
@@ -147,6 +154,7 @@ void Keyspace::VisitBuckets(Table table, size_t first, size_t end, ScanPosition 
   for (size_t seen = 1; seen <= table.bucket_count(); ++seen, index = table.After(index)) {
     if (first + seen + kPrefetchedBuckets <= end)
       PrefetchEntries(table.buckets()[index + kPrefetchedBuckets]);
+    if (first + seen < end) PrefetchPages(table.buckets()[index + 1]);
     ForEachSlot(table.buckets()[index], [&](Slot& slot) {
       const uint64_t hash = HashName(slot.entry()->name(), context_.seed);
       if (ScanPositionOf(hash) >= from && ScanPositionOf(hash) < until) visit(slot, hash);

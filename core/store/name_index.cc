@@ -40,6 +40,15 @@ void NameIndex::Remove(uint64_t hash, std::string_view name) {
   shard.names.Erase({.key = name}, no_disk, kIgnoreOld);
 }
 
+void NameIndex::Prefetch(uint64_t hash, std::string_view name) {
+  constexpr size_t kCacheLine = 64;
+  Shard& shard = ShardOf(hash);
+  const std::lock_guard lock(shard.lock);
+  const auto* const leaf = reinterpret_cast<const char*>(shard.names.LeafFor({.key = name}).page());
+  for (size_t offset = 0; leaf != nullptr && offset < Tree::kLeafBytes; offset += kCacheLine)
+    __builtin_prefetch(leaf + offset, /*rw=*/0, /*locality=*/2);
+}
+
 void NameIndex::Walk(const ByteRange& range, Direction direction,
                      absl::FunctionRef<bool(std::string_view)> visit) {
   const bool forward = direction == Direction::kForward;

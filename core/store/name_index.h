@@ -21,6 +21,8 @@ class NameIndex {
   // Both do nothing if it is so already.
   void Add(uint64_t hash, std::string_view name);
   void Remove(uint64_t hash, std::string_view name);
+  // For a name that is about to be added.
+  void Prefetch(uint64_t hash, std::string_view name);
 
   // While `visit` returns true. It must not add or remove keys.
   void Walk(const ByteRange& range, Direction direction, absl::FunctionRef<bool(std::string_view)> visit);

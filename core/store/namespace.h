@@ -110,7 +110,7 @@ class Namespace {
   std::array<std::atomic<Keyspace*>, kDatabases> keyspaces_{};
   std::array<std::shared_ptr<Keyspace>, kDatabases> owned_;  // Under the store's mutex.
   std::shared_ptr<Namespace> owned_annex_;                   // The same.
-  bool ordered_ = false;
+  std::atomic<bool> ordered_ = false;
   Refusals refusals_;
 };
 

@@ -286,8 +286,8 @@ def copies(scale):
         fill("SET session:{key} {value} EX 86400", others, value_size=200),
         fill(HSET_SMALL.replace("key:", "hash:"), others, value_size=20),
         fill("RPUSH list:{key}" + " {value}" * 5, others),
-        fill("SADD set:{key}" + " m:{otherkey}" * 5, others),
-        fill("ZADD zset:{key}" + " {otherkey} m:{otherkey}" * 5, others),
+        fill("SADD set:{key}" + "".join(f" {n}:{{key}}" for n in range(5)), others),
+        fill("ZADD zset:{key}" + "".join(f" {n}{{key:6}} {n}:{{key}}" for n in range(5)), others),
     ))
     loaded = on_peers(Case(Setup(), mixed), peers=("redis",))
 

@@ -1,0 +1,47 @@
+#include "core/server/lookahead.h"
+
+namespace cairn {
+namespace {
+
+using namespace category;
+
+constexpr size_t kCacheLine = 64;
+// Asking a page for its size would wait for the very line that is being fetched.
+constexpr size_t kPageBytes = 1024;
+
+// Inlined, because GCC drops a call to a function that only prefetches.
+[[gnu::always_inline]] inline void PrefetchValue(const Entry& entry) {
+  const char* start = nullptr;
+  size_t size = 0;
+  if (entry.form() == Entry::Form::kInline) {
+    start = entry.inline_bytes().data();
+    size = entry.inline_bytes().size() + kCacheLine - 1;
+  } else if (entry.paged() && !entry.cold()) {
+    start = reinterpret_cast<const char*>(entry.resident_page());
+    size = kPageBytes;
+  }
+  for (size_t offset = 0; offset < size; offset += kCacheLine) __builtin_prefetch(start + offset);
+}
+
+}  // namespace
+
+Lookahead::Lookahead(const Session& session, LockSet& locks, bool may_touch_store)
+    : session_(session), locks_(locks) {
+  if (may_touch_store)
+    wanted_ = kHash | kList | kSet | kSortedSet | kStream | (session.space()->ordered() ? kWrite : 0);
+}
+
+void Lookahead::Prefetch(const Request& request) const {
+  const uint32_t held = locks_.held_count();
+  if (!request.command->single_key || !locks_.TryLock(PartitionOf(request.key_hash))) return;
+  const Keyspace* const keyspace = session_.space()->keyspace(session_.db());
+  if (const Slot* const slot = keyspace == nullptr ? nullptr : keyspace->Find(request.first_key())) {
+    PrefetchValue(*slot->entry());
+  } else if (NameIndex* const names = keyspace == nullptr ? nullptr : keyspace->sorted_names();
+             names != nullptr && request.command->Has(command_flag::kDenyOom)) {
+    names->Prefetch(request.key_hash, request.first_key().name);
+  }
+  locks_.ReleaseTo(held);
+}
+
+}  // namespace cairn
