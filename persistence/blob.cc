@@ -11,13 +11,14 @@ namespace cairn::persistence {
 namespace {
 
 constexpr size_t kMinCompressedLength = 256;
+constexpr int kAcceleration = 2;
 
 bool AppendCompressed(io::ByteBuffer& out, std::string_view bytes) {
   constexpr size_t kMaxPrefix = 2 * kMaxVarintSize;
   const size_t limit = bytes.size() - bytes.size() / 8;
   char* const start = out.Reserve(kMaxPrefix + limit);
-  const int size = LZ4_compress_default(bytes.data(), start + kMaxPrefix, static_cast<int>(bytes.size()),
-                                        static_cast<int>(limit));
+  const int size = LZ4_compress_fast(bytes.data(), start + kMaxPrefix, static_cast<int>(bytes.size()),
+                                     static_cast<int>(limit), kAcceleration);
   if (size <= 0) return false;
   char* const body = PutVarint(PutVarint(start, bytes.size() << 1 | 1), size);
   std::memmove(body, start + kMaxPrefix, size);

@@ -86,12 +86,14 @@ void AddToOffsets(char* offsets, size_t count, uint16_t distance) {
 }
 
 [[gnu::always_inline]] inline bool KeyBefore(std::string_view a, std::string_view b) {
-  for (const size_t offset : {0, 8}) {
-    const uint64_t left = KeyWord(a, offset);
-    const uint64_t right = KeyWord(b, offset);
-    if (left != right) return left < right;
-  }
-  return a < b;
+  const auto start_of = [](std::string_view key) {
+    return __uint128_t{KeyWord(key, 0)} << 64 | KeyWord(key, 8);
+  };
+  const __uint128_t left = start_of(a);
+  const __uint128_t right = start_of(b);
+  if (left == right) [[unlikely]]
+    return a < b;
+  return left < right;
 }
 
 template <Order kOrder>
@@ -100,12 +102,12 @@ size_t Bisect(const PackedItems& items, const SortKey& target) {
   for (size_t count = items.size(); count > 0;) {
     const size_t half = count / 2;
     const SortKey probe = SortKeyOf(kOrder, items[first + half]);
-    if (probe.rank != target.rank ? probe.rank < target.rank : KeyBefore(probe.key, target.key)) {
-      first += half + 1;
-      count -= half + 1;
-    } else {
-      count = half;
-    }
+    const bool before =
+        probe.rank != target.rank ? probe.rank < target.rank : KeyBefore(probe.key, target.key);
+    // By masks, since a branch would be guessed wrong every other time.
+    const size_t mask = -static_cast<size_t>(before);
+    first += (half + 1) & mask;
+    count = ((count - half - 1) & mask) | (half & ~mask);
   }
   return first;
 }

@@ -8,9 +8,6 @@
 namespace cairn {
 namespace {
 
-constexpr size_t kSparseLeafBytes = Tree::kLeafBytes / 4;
-// A merged leaf has room to grow, so that one item cannot split and merge it by turns.
-constexpr size_t kMergedLeafBytes = Tree::kLeafBytes - kSparseLeafBytes;
 constexpr size_t kReadAheadLeaves = 32;
 constexpr size_t kCacheLine = 64;
 
@@ -57,14 +54,15 @@ SortKey Separator(Order order, const Item& left, const Item& right) {
 }
 
 // Appends the leaves that `items` need, halving them by size until each part fits.
-void Pack(Order order, const SortKey& lower_bound, std::span<const Item> items, Branches& into) {
+void Pack(Order order, size_t limit, const SortKey& lower_bound, std::span<const Item> items,
+          Branches& into) {
   Subtree leaf{.count = items.size()};
   for (const Item& item : items) {
     leaf.bytes += item.bytes();
     leaf.earliest = std::min(leaf.earliest, item.deadline);
   }
   const PackedBuilder builder(items);
-  if (items.size() == 1 || builder.size() <= Tree::kLeafBytes) {
+  if (items.size() == 1 || builder.size() <= limit) {
     leaf.page = PageRef::Make(builder.size());
     builder.Write(leaf.page.page()->data());
     leaf.page.page()->Touch();
@@ -77,8 +75,8 @@ void Pack(Order order, const SortKey& lower_bound, std::span<const Item> items, 
   while (cut + 1 < items.size() && 2 * left + items[cut].bytes() < builder.size()) {
     left += items[cut++].bytes() + overhead;
   }
-  Pack(order, lower_bound, items.first(cut), into);
-  Pack(order, Separator(order, items[cut - 1], items[cut]), items.subspan(cut), into);
+  Pack(order, limit, lower_bound, items.first(cut), into);
+  Pack(order, limit, Separator(order, items[cut - 1], items[cut]), items.subspan(cut), into);
 }
 
 }  // namespace
@@ -188,7 +186,7 @@ void Tree::InsertAt(size_t position, const Item& item, Pager& pager) {
   const Subtree& leaf = path.end();
   // A push needs no item of a leaf that is known to be full.
   if (leaf.page.cold() && (position == 0 || position == size()) &&
-      leaf.bytes + 2 * leaf.count + item.bytes() > kLeafBytes) {
+      leaf.bytes + 2 * leaf.count + item.bytes() > leaf_bytes_) {
     return AddLeafBeside(path, position == 0 ? Direction::kBackward : Direction::kForward, item, {});
   }
   Open(path.end(), pager);
@@ -348,7 +346,7 @@ void Tree::EditLeaf(TreePath& path, size_t index, size_t count, const Item* item
   const std::string_view old_bytes = BytesOf(leaf);
   const PackedEdit edit(old_bytes, index, count, item);
   const size_t new_size = edit.new_size();
-  if (item != nullptr && std::max(new_size, old_bytes.size()) > kLeafBytes)
+  if (item != nullptr && std::max(new_size, old_bytes.size()) > leaf_bytes_)
     return SplitLeaf(path, index, count, *item);
 
   const PackedItems old(old_bytes);
@@ -372,7 +370,7 @@ void Tree::SplitLeaf(TreePath& path, size_t index, size_t count, const Item& ite
   const bool at_side = count == 0 && (index == 0 || index == old.size());
 
   // Growth at the tree's edge leaves a full leaf behind, and an oversized item is never copied.
-  if (at_side && (old.size() == 1 || item.bytes() > kLeafBytes || path.AtEdge(side))) {
+  if (at_side && (old.size() == 1 || item.bytes() > leaf_bytes_ || path.AtEdge(side))) {
     AddLeafBeside(path, side, item,
                   index == 0 ? Separator(order_, item, old[0]) : Separator(order_, old[index - 1], item));
   } else {
@@ -388,7 +386,7 @@ void Tree::SplitLeaf(TreePath& path, size_t index, size_t count, const Item& ite
 void Tree::AddLeafBeside(TreePath& path, Direction side, const Item& item, const SortKey& separator) {
   Branches leaves;
   leaves.push_back({{}, std::move(path.end())});
-  Pack(order_, {}, {&item, 1}, leaves);
+  Pack(order_, leaf_bytes_, {}, {&item, 1}, leaves);
   if (side == Direction::kBackward) std::swap(leaves[0], leaves[1]);
   leaves[1].lower_bound = separator;
   path.Splice(1, std::move(leaves));
@@ -396,12 +394,15 @@ void Tree::AddLeafBeside(TreePath& path, Direction side, const Item& item, const
 
 void Tree::MergeIfSparse(TreePath& path) {
   const size_t own_bytes = BytesOf(path.end()).size();
-  if (own_bytes >= kSparseLeafBytes) return;
+  const size_t sparse_bytes = leaf_bytes_ / 4;
+  if (own_bytes >= sparse_bytes) return;
+  // A merged leaf has room to grow, so that one item cannot split and merge it by turns.
+  const size_t merged_bytes = leaf_bytes_ - sparse_bytes;
   const std::span<const Subtree> siblings = path.siblings();
   const size_t own = path.index();
   for (const size_t other : {own - 1, own + 1}) {
-    if (other >= siblings.size() || siblings[other].bytes > kMergedLeafBytes || siblings[other].page.cold() ||
-        own_bytes + BytesOf(siblings[other]).size() > kMergedLeafBytes) {
+    if (other >= siblings.size() || siblings[other].bytes > merged_bytes || siblings[other].page.cold() ||
+        own_bytes + BytesOf(siblings[other]).size() > merged_bytes) {
       continue;
     }
     if (other < own) path.Step(Direction::kBackward);
@@ -426,7 +427,7 @@ void Tree::Repack(TreePath& path, size_t count, std::span<const Item> items) {
   std::array<PageRef, 2> old_pages;
   for (size_t i = 0; i < count; ++i) old_pages[i] = std::move(path.siblings()[path.index() + i].page);
   Branches leaves;
-  if (!items.empty()) Pack(order_, {}, items, leaves);
+  if (!items.empty()) Pack(order_, leaf_bytes_, {}, items, leaves);
   path.Splice(count, std::move(leaves));
 }
 

@@ -30,7 +30,7 @@ struct LeafSummary {
 
 class Tree {
  public:
-  // A leaf splits when it outgrows this.
+  // A leaf splits when it outgrows this, or the lower limit that its tree was given.
   static constexpr size_t kLeafBytes = 4096 - sizeof(Page);
 
   // Walks items in either direction. Any change to the tree invalidates it. Its item is valid
@@ -72,8 +72,10 @@ class Tree {
   // Sees the item that is about to be replaced or erased.
   using OldItem = absl::FunctionRef<void(const Item&)>;
 
-  explicit Tree(Order order) : order_(order) {}
-  Tree(const Tree& other) : root_(other.root_.Clone()), order_(other.order_) {}  // Shares the pages.
+  explicit Tree(Order order, uint16_t leaf_bytes = kLeafBytes) : order_(order), leaf_bytes_(leaf_bytes) {}
+  // Shares the pages.
+  Tree(const Tree& other)
+      : root_(other.root_.Clone()), order_(other.order_), leaf_bytes_(other.leaf_bytes_) {}
   Tree& operator=(const Tree&) = delete;
   ~Tree() { root_.Destroy(); }
 
@@ -135,6 +137,7 @@ class Tree {
 
   Subtree root_;
   Order order_;
+  uint16_t leaf_bytes_;
 };
 
 }  // namespace cairn

@@ -137,6 +137,11 @@ inline uint64_t TreeNode::PrefixWord(std::string_view key, size_t word) const {
 }
 
 size_t TreeNode::ChildFor(const SortKey& target) {
+  // The heads arrive together instead of one for each step of the search.
+#pragma GCC unroll 8
+  for (size_t at = kCacheLine; at <= sizeof(uint64_t) * kMaxChildren; at += kCacheLine) {
+    __builtin_prefetch(reinterpret_cast<const char*>(this) + at);
+  }
   const size_t count = separators_;
   if (count == 0) return 0;
   if (one_rank_) {
@@ -174,11 +179,6 @@ size_t TreeNode::ChildFor(const SortKey& target) {
 
 [[gnu::flatten]] void TreePath::DescendTo(const SortKey& target) {
   while (TreeNode* node = end_->node) {
-    // The heads arrive together instead of one for each step of the search.
-#pragma GCC unroll 8
-    for (size_t at = kCacheLine; at <= sizeof(uint64_t) * kMaxChildren; at += kCacheLine) {
-      __builtin_prefetch(reinterpret_cast<const char*>(node) + at);
-    }
     Descend(node->ChildFor(target));
   }
 }

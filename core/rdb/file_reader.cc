@@ -12,6 +12,9 @@ namespace {
 constexpr size_t kHeaderBytes = 9;
 constexpr FormatVersion kFirstWithChecksum = 5;
 constexpr size_t kMaxShownBytes = 256;
+constexpr size_t kPrefetchedKeys = 16;
+// So that a wrong count reserves no more than the file could fill.
+constexpr uint64_t kLeastKeyBytes = 8;
 
 FormatVersion ReadHeader(Input& in) {
   const std::string header(in.Bytes(kHeaderBytes));
@@ -39,9 +42,29 @@ FileReader::FileReader(Input& in, Deadline earliest)
 bool FileReader::ReadSome(uint64_t bytes, Transaction& store, LibrarySink load_library) {
   for (const uint64_t end = in_.offset() + bytes;
        in_.offset() < end && in_.ok() && stage_ != Stage::kEnded;) {
+    if (stage_ == Stage::kBetweenKeys && in_.offset() >= prefetched_) PrefetchBuckets(store);
     stage_ == Stage::kBetweenKeys ? ReadHeading(store, load_library) : ReadPart(store);
   }
   return in_.ok() && stage_ != Stage::kEnded;
+}
+
+// Each key would otherwise wait for its own cache miss.
+void FileReader::PrefetchBuckets(Transaction& store) {
+  const Keyspace* const keyspace = store.space().keyspace(db_);
+  if (keyspace == nullptr) return;
+  Input ahead(in_.buffered());
+  for (size_t seen = 0; seen < kPrefetchedKeys && ahead.ok(); ++seen) {
+    auto tag = ahead.Fixed<Tag>();
+    if (tag == Tag::kDeadlineMillis) {
+      ahead.Fixed<int64_t>();
+      tag = ahead.Fixed<Tag>();
+    }
+    if (tag >= Tag::kSlotInfo) break;
+    const uint64_t hash = store.Hash(ahead.String()).hash;
+    keyspace->TableFor(hash).PrefetchBucket(hash);
+    if (!SkipSmallValue(tag, ahead)) break;
+  }
+  prefetched_ = in_.offset() + ahead.offset();
 }
 
 void FileReader::ReadHeading(Transaction& store, LibrarySink load_library) {
@@ -49,9 +72,14 @@ void FileReader::ReadHeading(Transaction& store, LibrarySink load_library) {
     case Tag::kDeadlineMillis: deadline_ = std::clamp<Deadline>(in_.Fixed<int64_t>(), 0, kNever - 1); break;
     case Tag::kDeadlineSeconds: deadline_ = Deadline{in_.Fixed<uint32_t>()} * 1000; break;
     case Tag::kFrequency: in_.Fixed<uint8_t>(); break;
-    case Tag::kSlotInfo: in_.Length(); [[fallthrough]];
-    case Tag::kSizeHint: in_.Length(); [[fallthrough]];
+    case Tag::kSlotInfo: in_.Length(), in_.Length(); [[fallthrough]];
     case Tag::kIdleTime: in_.Length(); break;
+    case Tag::kSizeHint: {
+      const uint64_t keys = in_.Length();
+      in_.Length();
+      store.store().EnsureKeyspace(store.space(), db_).Reserve(std::min(keys, in_.left() / kLeastKeyBytes));
+      break;
+    }
     case Tag::kAuxiliary: {
       const bool is_stream_db = in_.String() == "repl-stream-db";
       const int64_t number = resp::ParseInteger(in_.String()).value_or(0);

@@ -28,6 +28,7 @@ class FileReader {
  private:
   void ReadHeading(Transaction& store, LibrarySink load_library);
   void ReadPart(Transaction& store);
+  void PrefetchBuckets(Transaction& store);
 
   Input& in_;
   const Deadline earliest_;
@@ -36,6 +37,7 @@ class FileReader {
   Database db_ = 0;
   Database stream_db_ = 0;
   std::string name_;
+  uint64_t prefetched_ = 0;  // The offset up to which PrefetchBuckets() has looked.
   Deadline deadline_ = kNever;
   enum class Stage : uint8_t { kBetweenKeys, kFirstPart, kLaterPart, kEnded } stage_ = Stage::kBetweenKeys;
 };

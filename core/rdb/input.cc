@@ -63,6 +63,14 @@ std::string_view Input::String() {
   }
 }
 
+void Input::SkipString() {
+  if (window_.empty() || static_cast<uint8_t>(window_.front()) != kCompressed) return void(String());
+  Fixed<uint8_t>();
+  const uint64_t stored_size = Length();
+  Length();
+  Bytes(stored_size);
+}
+
 std::string_view Input::TextOf(int64_t number) {
   char* const text = decoded_.Reserve(kMaxDigits);
   return {text, std::to_chars(text, text + kMaxDigits, number).ptr};

@@ -45,6 +45,9 @@ class Input {
   uint64_t Length() { return LengthAfter(Fixed<uint8_t>()); }
   // Valid until the next read.
   std::string_view String();
+  void SkipString();
+  // The next bytes, as far as they are in memory. Valid until the next read.
+  std::string_view buffered() const { return window_; }
 
  private:
   std::string_view consumed() const { return buffer_.view().substr(0, buffer_.size() - window_.size()); }

@@ -78,6 +78,16 @@ std::optional<double> ReadScoreAsText(Input& in) {
 
 }  // namespace
 
+bool SkipSmallValue(Tag tag, Input& in) {
+  if (tag == Tag::kListOfListpacks
+          ? in.Length() != 1 || in.Length() != kPackedListNode
+          : tag != Tag::kString && (!ContainerOf(tag) || tag == Tag::kHashListpackWithDeadlines)) {
+    return false;
+  }
+  in.SkipString();
+  return in.ok();
+}
+
 void ValueReader::Begin(Tag tag, Deadline deadline) {
   tag_ = tag;
   deadline_ = deadline;

@@ -62,6 +62,8 @@ class ValueReader {
 
 // Passes over what a module wrote, after its id.
 void SkipModuleData(Input& in);
+// Passes over a value that is one string or container. Returns false if it is anything else.
+bool SkipSmallValue(Tag tag, Input& in);
 std::string ModuleTypeName(uint64_t id);
 
 }  // namespace cairn::rdb

@@ -21,6 +21,13 @@ absl::Status Unexpected() {
   return absl::UnavailableError("the primary sent something that is not part of the protocol");
 }
 
+absl::Status Reserve(const Frame::Size& size, Store& store) {
+  const auto id = static_cast<KeyspaceId>(size.keyspace);
+  if (IsStaging(id / kDatabases)) return Unexpected();
+  store.EnsureKeyspace(*store.NamespaceById(TwinOf(id) / kDatabases), id % kDatabases).Reserve(size.keys);
+  return absl::OkStatus();
+}
+
 class CairnIntake final : public Intake {
  public:
   CairnIntake(Server& server, LogPoint& position) : server_(server), position_(position) {}
@@ -93,6 +100,9 @@ absl::Status CairnIntake::Handle(const Frame& frame, Transaction& transaction) {
       position_ = {};
       ClearStaging(server_, transaction);
       return absl::OkStatus();
+    case kSize:
+      return snapshot_ ? Reserve(io::Load<Frame::Size>(frame.body.data()), transaction.store())
+                       : Unexpected();
     case kRecords: return snapshot_ ? Stage(frame.body, transaction) : Unexpected();
     case kWhole: return snapshot_ ? Adopt(transaction) : Unexpected();
     case kGroup: return synced_ ? ApplyGroup(frame.group(), transaction) : Unexpected();

@@ -16,6 +16,7 @@ std::optional<Frame> Frame::Parse(std::string_view bytes) {
   switch (frame.kind) {
     case Kind::kContinue:
     case Kind::kSnapshot: return if_fits(frame.body.size() == sizeof(Stamp));
+    case Kind::kSize: return if_fits(frame.body.size() == sizeof(Size));
     case Kind::kGroup: return if_fits(frame.body.size() >= sizeof(persistence::GroupHeader));
     case Kind::kMessage:
       return if_fits(frame.body.size() >= sizeof(Envelope) &&

@@ -18,6 +18,7 @@ struct Frame {
   enum class Kind : char {
     kContinue = 'C',  // A Stamp: the receiver's data is the sender's as of that group.
     kSnapshot = 'S',  // A Stamp: the records up to kWhole replace the receiver's data.
+    kSize = 'N',      // A Size, which only helps to make room.
     kRecords = 'R',
     kWhole = 'W',
     kGroup = 'G',
@@ -33,6 +34,11 @@ struct Frame {
     LogPoint group;     // In the sender's log.
     LogPoint position;  // For kContinue.
     int64_t unix_millis = 0;
+  };
+
+  struct Size {
+    uint64_t keyspace = 0;
+    uint64_t keys = 0;
   };
 
   struct Envelope {

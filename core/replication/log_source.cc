@@ -7,6 +7,7 @@ namespace {
 using enum Frame::Kind;
 
 constexpr size_t kPieceBytes = 256 << 10;
+constexpr int64_t kLeastAnnouncedKeys = 10'000;
 
 class LogSource final : public Source {
  public:
@@ -27,6 +28,7 @@ class LogSource final : public Source {
   absl::StatusOr<State> Begin(resp::Reply& out);
   absl::StatusOr<State> SendSnapshot(resp::Reply& out);
   absl::StatusOr<State> SendGroups(resp::Reply& out, bool may_block);
+  void SendSizes(resp::Reply& out);
   void SendGroupsAfter(GroupNumber group);
 
   Engine& engine_;
@@ -69,6 +71,7 @@ absl::StatusOr<Source::State> LogSource::SendSnapshot(resp::Reply& out) {
   if (!std::exchange(announced_snapshot_, true)) {
     Frame{kSnapshot, io::BytesOf(Frame::Stamp{.group = cut.point, .unix_millis = cut.unix_millis})}.WriteTo(
         out);
+    if (request_.follows) SendSizes(out);
   }
   if (*more) {
     Frame{kRecords, records_.view()}.WriteTo(out);
@@ -80,6 +83,16 @@ absl::StatusOr<Source::State> LogSource::SendSnapshot(resp::Reply& out) {
   snapshot_.reset();
   records_ = {};
   return State::kHasMore;
+}
+
+void LogSource::SendSizes(resp::Reply& out) {
+  const KeyspaceList keyspaces = engine_.store().Keyspaces();
+  for (const LiveKeyspace& live : *keyspaces) {
+    const int64_t keys = live.keyspace->usage().keys;
+    if (keys < kLeastAnnouncedKeys || IsStaging(live.space->id())) continue;
+    Frame{kSize, io::BytesOf(Frame::Size{live.space->KeyspaceIdOf(live.db), static_cast<uint64_t>(keys)})}
+        .WriteTo(out);
+  }
 }
 
 void LogSource::SendGroupsAfter(GroupNumber group) {

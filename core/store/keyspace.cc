@@ -3,6 +3,7 @@
 #include <glog/logging.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/pages/memory.h"
 
@@ -11,6 +12,8 @@ namespace {
 
 // Small steps keep a key's share of the index under 16 bytes.
 constexpr size_t kGrowthPercent = 112;
+// Reserving is one step, so it is kept to a fraction of a second.
+constexpr uint64_t kMaxReservedKeys = 16 << 20;
 constexpr size_t kShrinkBelowOneIn = 4;
 constexpr size_t kPrefetchedBuckets = 3;
 
@@ -77,6 +80,23 @@ void Keyspace::Erase(uint64_t hash, Slot* slot) {
   }
 }
 
+void Keyspace::Reserve(uint64_t keys) {
+  const uint64_t each = std::min(keys, kMaxReservedKeys) / kPartitions;
+  if (each < Bucket::kSlots) return;
+  // Hashes fall unevenly, by about the square root.
+  const auto capacity_at = [&](unsigned depth) {
+    return (each >> depth) + static_cast<uint64_t>(2 * std::sqrt(each >> depth));
+  };
+  unsigned depth = 0;
+  while (capacity_at(depth) > Table::MaxCapacity()) ++depth;
+  for (uint64_t partition = 0; partition < kPartitions; ++partition) {
+    if (roots_[partition].load(std::memory_order_relaxed) != Table::Empty().bits()) continue;
+    for (uint64_t part = 0; part < uint64_t{1} << depth; ++part)
+      Install(Table::Create(capacity_at(depth), depth), (partition << depth | part)
+                                                            << (64 - kPartitionBits - depth));
+  }
+}
+
 void Keyspace::Rebuild(Table old, uint64_t hash) {
   const size_t size = old.header().size;
   const bool splits = size == Table::MaxCapacity();
@@ -87,28 +107,31 @@ void Keyspace::Rebuild(Table old, uint64_t hash) {
   struct Moving {
     uint64_t hash;
     Slot slot;
+    DueTick due;
   };
+  const bool has_deadlines = old.header().earliest != kNeverDue;
   std::vector<Moving> moving;
   moving.reserve(size);
   std::array<size_t, 2> sizes{};
   ForEachSlot(old, [&](const Slot& slot) {
-    moving.push_back({HashName(slot.entry()->name(), context_.seed), slot});
-    ++sizes[(moving.back().hash & half_bit) != 0 ? 1 : 0];
+    const uint64_t moved = HashName(slot.entry()->name(), context_.seed);
+    const DueTick due = has_deadlines
+                            ? context_.TickOf(slot.entry()->Due(context_.StartOf(old.due(old.HomeOf(moved)))))
+                            : kNeverDue;
+    moving.push_back({moved, slot, due});
+    ++sizes[(moved & half_bit) != 0 ? 1 : 0];
   });
 
   const auto create = [&](size_t keys) { return Table::Create(keys * kGrowthPercent / 100 + 2, depth); };
   const Table low = create(sizes[0]);
   const Table high = splits ? create(sizes[1]) : low;
-  const bool has_deadlines = old.header().earliest != kNeverDue;
   for (const Moving& key : moving) {
     const Table table = (key.hash & half_bit) != 0 ? high : low;
     table.Insert(key.hash, key.slot);
-    if (!has_deadlines) continue;
-    const DueTick tick =
-        context_.TickOf(key.slot.entry()->Due(context_.StartOf(old.due(old.HomeOf(key.hash)))));
+    if (key.due == kNeverDue) continue;
     DueTick& due = table.due(table.HomeOf(key.hash));
-    due = std::min(due, tick);
-    table.header().earliest = std::min(table.header().earliest, tick);
+    due = std::min(due, key.due);
+    table.header().earliest = std::min(table.header().earliest, key.due);
   }
   Install(low, hash & ~half_bit);
   if (splits) Install(high, hash | half_bit);

@@ -102,6 +102,9 @@ class Keyspace {
   Slot* Insert(uint64_t hash, Slot slot);
   void Erase(uint64_t hash, Slot* slot);
 
+  // With every partition locked, before about this many keys are loaded: spares the tables their growth.
+  void Reserve(uint64_t keys);
+
   // Visits the keys from `from` to the end of about `buckets` buckets, within one table. Returns
   // the position after them.
   ScanPosition Visit(ScanPosition from, size_t buckets, Visitor visit);

@@ -45,8 +45,8 @@ void NameIndex::Prefetch(uint64_t hash, std::string_view name) {
   Shard& shard = ShardOf(hash);
   const std::lock_guard lock(shard.lock);
   const auto* const leaf = reinterpret_cast<const char*>(shard.names.LeafFor({.key = name}).page());
-  for (size_t offset = 0; leaf != nullptr && offset < Tree::kLeafBytes; offset += kCacheLine)
-    __builtin_prefetch(leaf + offset, /*rw=*/0, /*locality=*/2);
+  for (size_t offset = 0; leaf != nullptr && offset < kLeafBytes; offset += kCacheLine)
+    __builtin_prefetch(leaf + offset);
 }
 
 void NameIndex::Walk(const ByteRange& range, Direction direction,

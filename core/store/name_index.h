@@ -31,9 +31,12 @@ class NameIndex {
   bool Dismantle();
 
  private:
+  // These leaves are never read from disk, and in a small one an insertion moves fewer cache lines.
+  static constexpr uint16_t kLeafBytes = 1280 - sizeof(Page);
+
   struct alignas(64) Shard {
     io::SpinLock lock;
-    Tree names{Order::kKey};
+    Tree names{Order::kKey, kLeafBytes};
   };
 
   Shard& ShardOf(uint64_t hash);

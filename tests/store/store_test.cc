@@ -56,6 +56,22 @@ class StoreTest : public testing::Test {
   uint64_t names_tried_ = 0;
 };
 
+TEST_F(StoreTest, AReservedIndexKeepsItsKeysAndTakesMoreWithoutGrowing) {
+  Contents model;
+  Set("early", model["early"] = "1");
+  Keyspace& keyspace = *transaction_.space().keyspace(0);
+  keyspace.Reserve(Table::MaxCapacity() * kPartitions);
+  const uint64_t hash = store_.Hash(NextCrowdedName()).hash;
+  const Table reserved = keyspace.TableFor(hash);
+  EXPECT_EQ(reserved.depth(), 1);
+  for (size_t i = 0; i < Table::MaxCapacity() * 9 / 10; ++i) {
+    const std::string name = NextCrowdedName();
+    Set(name, model[name] = name);
+  }
+  EXPECT_EQ(keyspace.TableFor(hash).bits(), reserved.bits());
+  EXPECT_TRUE(Dump() == model);
+}
+
 TEST_F(StoreTest, TheIndexMatchesAModelAsItGrowsSplitsAndShrinks) {
   std::vector<std::string> names(Table::MaxCapacity() * 5 / 2);
   for (std::string& name : names) name = NextCrowdedName();

@@ -1,5 +1,7 @@
 """What is measured, and against which target. Each suite takes the factor that shrinks its data."""
 
+import hashlib
+
 from .copies import BesideBackups, CatchUp, FirstSync, Import
 from .measures import (KEY_SIZE, Batch, BytesWritten, ColdReads, Footprint, OverwriteAndCrash, ProbeLatency,
                        Throughput)
@@ -13,6 +15,12 @@ HSET_SMALL = "HSET key:{key} " + " ".join(f"field{n} {{value}}" for n in range(1
 HSET_LARGE = "HSET hash f:{item} {value}"
 HSET_TTL = "HSETEX hash EX 86400 FIELDS 1 f:{item} {value}"
 SADD_LARGE = "SADD set m:{item}"
+ZADD_LARGE = "ZADD zset {item} m:{item}"
+UNLOCK = "if redis.call('GET', KEYS[1]) == ARGV[1] then return redis.call('DEL', KEYS[1]) end return 0"
+LIMIT_RATE = ("local n = redis.call('INCR', KEYS[1]) if n == 1 then redis.call('EXPIRE', KEYS[1], 600) end "
+              "return n")
+STORE_JOB = ("redis.call('HSET', KEYS[1], 'data', cjson.encode({{id = ARGV[1], tries = 1}), 'state', 'done') "
+             "return redis.call('HMGET', KEYS[1], 'data', 'state')")
 
 
 def at_least(ratio):
@@ -42,6 +50,14 @@ def scaled(count, scale, floor=1):
 def fill(command, keys=1, items=1, **options):
     """Sends the command once for every key and item."""
     return Load(command, keys, items, requests=keys * items, order="sequential", connections=8, **options)
+
+
+def load_script(source):
+    return Load(f'SCRIPT LOAD "{source}"', requests=1, connections=1)
+
+
+def run_script(source, arguments):
+    return f"EVALSHA {hashlib.sha1(source.replace('{{', '{').encode()).hexdigest()} 1 {arguments}"
 
 
 def core(scale):
@@ -79,6 +95,15 @@ def families(scale):
     hashes = fill(HSET_SMALL, many, value_size=20)
     large_hash = fill(HSET_LARGE, 1, million, value_size=16)
     expiring_hash = fill(HSET_TTL, 1, million, value_size=16)
+    sorted_sets = fill("ZADD key:{key} {item} m:{item}", many, 10)
+    large_sorted_set = fill(ZADD_LARGE, 1, million)
+    streams = fill("XADD key:{key} * field {value}", few, 100)
+    groups = fill("XGROUP CREATE key:{key} group $ MKSTREAM", few)
+    counters = fill("SET key:{key} 0", million)
+    bitmaps = fill("SETBIT key:{key} 8000 1", many)
+    sketches = fill("PFADD key:{key} {item}", few, 500)
+    places = fill("GEOADD key:{key} 13.{item:2} 52.{item:2} m:{item}", few, 100)
+    scripts = tuple(map(load_script, (UNLOCK, LIMIT_RATE, STORE_JOB)))
     # Each request leaves its data at the size it found, so a faster server does not get more of it.
     workloads = (
         ("SET with a TTL", fill(SET_TTL, million), SET_TTL),
@@ -104,11 +129,30 @@ def families(scale):
         ("HGET, large hash with field TTLs", expiring_hash, "HGET hash f:{item}"),
         ("HSETEX, large hash with field TTLs", expiring_hash, HSET_TTL),
         ("HEXPIRE, large hash with field TTLs", expiring_hash, "HEXPIRE hash 86400 FIELDS 1 f:{item}"),
+        ("ZSCORE, small sorted sets", sorted_sets, "ZSCORE key:{key} m:{item}"),
+        ("ZADD, small sorted sets", sorted_sets, "ZADD key:{key} {otherkey} m:{item}"),
+        ("ZRANGE with scores, small sorted sets", sorted_sets, "ZRANGE key:{key} 0 -1 WITHSCORES"),
+        ("ZSCORE, large sorted set", large_sorted_set, "ZSCORE zset m:{item}"),
+        ("ZINCRBY, large sorted set", large_sorted_set, "ZINCRBY zset 1000 m:{item}"),
+        ("ZRANK, large sorted set", large_sorted_set, "ZRANK zset m:{item}"),
+        ("ZRANGE of 10 by score, large sorted set", large_sorted_set, "ZRANGE zset {item} +inf BYSCORE LIMIT 0 10"),
+        ("XADD with MAXLEN", streams, "XADD key:{key} MAXLEN ~ 100 * field {value}"),
+        ("XRANGE of 10", streams, "XRANGE key:{key} - + COUNT 10"),
+        ("XADD and XREADGROUP", groups,
+         "XADD key:{key} MAXLEN ~ 100 * field {value}; XREADGROUP GROUP group one NOACK STREAMS key:{key} >"),
+        ("SETBIT and BITCOUNT of 1 KB", bitmaps, "SETBIT key:{key} 4321 1; BITCOUNT key:{key}"),
+        ("PFADD", sketches, "PFADD key:{key} {item}"),
+        ("GEOSEARCH", places, "GEOSEARCH key:{key} FROMLONLAT 13.{item:2} 52.{item:2} BYRADIUS 5 km ASC"),
+        ("PUBLISH to nobody", groups, "PUBLISH channel:{key} {value}"),
+        ("a lock: SET NX and a script", counters,
+         "SET lock:{key} {key} NX PX 30000; " + run_script(UNLOCK, "lock:{key} {key}")),
+        ("a rate limiter in Lua", counters, run_script(LIMIT_RATE, "key:{key}")),
+        ("a job with cjson in Lua", hashes, run_script(STORE_JOB, "key:{key} {key}")),
     )
 
     def row(name, data, command, pipeline, target):
         load = Load(command, data.keys, 10 if data is hashes else data.items, data.value_size, pipeline)
-        case = Case(Setup(preload=(data,)), Throughput(load))
+        case = Case(Setup(preload=(data, *scripts)), Throughput(load))
         return compare(name, case, at_least(target), in_mean=pipeline > 1)
 
     return Suite((
@@ -126,6 +170,7 @@ def memory(scale):
         ("14 + 16 B field of a large hash", fill(HSET_LARGE, 1, million, value_size=16)),
         ("14 + 16 B field of a large hash, with a TTL", fill(HSET_TTL, 1, million, value_size=16)),
         ("14 B member of a large set", fill(SADD_LARGE, 1, million)),
+        ("14 B member of a large sorted set", fill(ZADD_LARGE, 1, million)),
     )
     return Suite(tuple(
         compare(name, Case(Setup(), Footprint(load, load.requests)), at_most(1),
@@ -247,7 +292,7 @@ def _catalog(scale):
     return (
         compare("catalog, pipeline 32, synced", case(1_500_000, 32), at_least(2)),
         compare("catalog, no pipeline, synced", case(200_000, 1), None),
-        Row("catalog, pipeline 32, synced, a tenth of the peers' memory", case(200_000, 32, maxmemory=12 * MB),
+        Row("catalog, pipeline 32, synced, a tenth of it in memory", case(200_000, 32, maxmemory=32 * MB),
             on_peers(case(200_000, 32)), None),
     )
 
