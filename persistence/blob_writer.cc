@@ -98,7 +98,8 @@ absl::Status BlobWriter::WriteBatch(const Batch& batch) {
     unsynced_.push_back(batch.segment);
   }
   std::string_view rest = batch.payload.view();
-  const io::AlignedBuffer buffer(std::min(BlocksFor(rest.size()), kBlocksPerWrite) * kBlockSize);
+  // Kept, because the kernel clears fresh memory more slowly than it is written out.
+  thread_local const io::AlignedBuffer buffer(kBlocksPerWrite * kBlockSize);
   for (uint64_t block = batch.first_block; !rest.empty();) {
     const uint64_t offset = Segment::FileOffset(block);
     size_t size = 0;

@@ -159,7 +159,12 @@ size_t PackedItems::LowerBound(Order order, const SortKey& target) const {
 }
 
 size_t PackedItems::ItemBytes(size_t first, size_t count) const {
-  if (!header_.has(Header::kTagged)) return Offset(first + count) - Offset(first);
+  const size_t stored = Offset(first + count) - Offset(first);
+  if (!header_.has(Header::kTagged)) return stored;
+  // Nearly always each tag is one byte: the key is short and has no deadline.
+  unsigned tag_bits = 0;
+  for (size_t i = first; i < first + count; ++i) tag_bits |= static_cast<uint8_t>(bytes_[StoredOffset(i)]);
+  if ((tag_bits & 0x81) == 0) return stored - count;
   size_t bytes = 0;
   for (size_t i = first; i < first + count; ++i) bytes += (*this)[i].bytes();
   return bytes;

@@ -135,7 +135,12 @@ uint64_t Entry::data_bytes() const {
                                   : io::Load<uint32_t>(body() + 8);
   }
   if (type() == Type::kString) return flat_bytes().size();
-  const PackedItems items(flat_bytes());
+  // The count goes from the table at the end to every item, which would be two cache misses in a row.
+  constexpr size_t kCacheLine = 64;
+  const std::string_view bytes = flat_bytes();
+  for (size_t offset = 0; offset < std::min(bytes.size(), Tree::kLeafBytes); offset += kCacheLine)
+    __builtin_prefetch(bytes.data() + offset);
+  const PackedItems items(bytes);
   return items.ItemBytes(0, items.size());
 }
 
