@@ -31,8 +31,9 @@ Usage ImageWalk::Begin(Version cut, const persistence::LogPoint& position) {
     total += usage;
     const KeyspaceId id = live.space->KeyspaceIdOf(live.db);
     if (const Version floor = live.keyspace->version_floor(); floor != 0) {
-      persistence::AppendRecord(records, {.op = Op::kFloorVersions, .version = floor, .keyspace = id, .count = floor},
-                   /*same_key=*/false);
+      persistence::AppendRecord(records,
+                                {.op = Op::kFloorVersions, .version = floor, .keyspace = id, .count = floor},
+                                /*same_key=*/false);
     }
     live.keyspace->snapshot().id = id;
     live.keyspace->snapshot().next = 0;

@@ -9,12 +9,12 @@
 
 #ifdef CAIRN_JEMALLOC
 #include <jemalloc/jemalloc.h>
+
+#include "core/pages/prefetch.h"
 #endif
 
 namespace cairn {
 namespace {
-
-constexpr size_t kCacheLine = 64;
 
 // Written by one thread at a time. It outlives the thread and passes to a later one, sum and all.
 struct alignas(kCacheLine) Counter {

@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/pages/prefetch.h"
+
 namespace cairn {
 namespace {
 
 constexpr size_t kReadAheadLeaves = 32;
-constexpr size_t kCacheLine = 64;
 
 std::string_view BytesOf(const Subtree& leaf) {
   return leaf.page ? leaf.page.page()->bytes() : std::string_view();
@@ -34,7 +35,7 @@ std::string_view BytesOf(const Subtree& leaf) {
   if (!leaf.page.resident() || leaf.bytes > Tree::kLeafBytes) return;
   const char* start = leaf.page.page()->data();
   const size_t end = std::min(leaf.bytes + 4 * leaf.count, Tree::kLeafBytes) + kCacheLine;
-  for (; offset < end; offset += kCacheLine) __builtin_prefetch(start + offset);
+  PrefetchBytes(start + offset, end - offset);
 }
 
 void Unpack(const Subtree& leaf, std::vector<Item>& into) {

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "core/pages/memory.h"
+#include "core/pages/prefetch.h"
 
 namespace cairn {
 namespace {
@@ -13,7 +14,6 @@ namespace {
 constexpr size_t kMaxChildren = TreeNode::kMaxChildren;
 constexpr size_t kSparseChildren = kMaxChildren / 4;
 constexpr size_t kMaxPrefixBytes = 256;
-constexpr size_t kCacheLine = 64;
 
 Deadline EarliestOf(std::span<const Subtree> subtrees) {
   Deadline earliest = kNever;

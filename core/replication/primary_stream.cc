@@ -18,8 +18,10 @@ PrimaryStream::PrimaryStream(Worker& worker, io::Socket socket, const std::strin
       failure_ = std::string(status.message());
     };
     tls_ = io::AttachTls(worker.loop(), std::move(socket), *this, *tls.outgoing, on_handshake, host);
+    stream_ = tls_.get();
+  } else {
+    stream_ = &worker.loop().Attach(std::move(socket), *this);
   }
-  stream_ = tls_ ? tls_.get() : &worker.loop().Attach(std::move(socket), *this);
 }
 
 void PrimaryStream::Send(const std::vector<std::string>& command) {

@@ -1,26 +1,22 @@
 #include "core/server/lookahead.h"
 
+#include "core/pages/prefetch.h"
+
 namespace cairn {
 namespace {
 
 using namespace category;
 
-constexpr size_t kCacheLine = 64;
 // Asking a page for its size would wait for the very line that is being fetched.
 constexpr size_t kPageBytes = 1024;
 
 // Inlined, because GCC drops a call to a function that only prefetches.
 [[gnu::always_inline]] inline void PrefetchValue(const Entry& entry) {
-  const char* start = nullptr;
-  size_t size = 0;
   if (entry.form() == Entry::Form::kInline) {
-    start = entry.inline_bytes().data();
-    size = entry.inline_bytes().size() + kCacheLine - 1;
+    PrefetchBytes(entry.inline_bytes().data(), entry.inline_bytes().size() + kCacheLine - 1);
   } else if (entry.paged() && !entry.cold()) {
-    start = reinterpret_cast<const char*>(entry.resident_page());
-    size = kPageBytes;
+    PrefetchBytes(entry.resident_page(), kPageBytes);
   }
-  for (size_t offset = 0; offset < size; offset += kCacheLine) __builtin_prefetch(start + offset);
 }
 
 }  // namespace

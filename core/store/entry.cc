@@ -5,6 +5,7 @@
 
 #include "core/pages/memory.h"
 #include "core/pages/packed_items.h"
+#include "core/pages/prefetch.h"
 #include "persistence/blob.h"
 
 namespace cairn {
@@ -136,10 +137,8 @@ uint64_t Entry::data_bytes() const {
   }
   if (type() == Type::kString) return flat_bytes().size();
   // The count goes from the table at the end to every item, which would be two cache misses in a row.
-  constexpr size_t kCacheLine = 64;
   const std::string_view bytes = flat_bytes();
-  for (size_t offset = 0; offset < std::min(bytes.size(), Tree::kLeafBytes); offset += kCacheLine)
-    __builtin_prefetch(bytes.data() + offset);
+  PrefetchBytes(bytes.data(), std::min(bytes.size(), Tree::kLeafBytes));
   const PackedItems items(bytes);
   return items.ItemBytes(0, items.size());
 }

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "core/pages/prefetch.h"
 #include "core/store/hash.h"
 
 namespace cairn {
@@ -41,12 +42,9 @@ void NameIndex::Remove(uint64_t hash, std::string_view name) {
 }
 
 void NameIndex::Prefetch(uint64_t hash, std::string_view name) {
-  constexpr size_t kCacheLine = 64;
   Shard& shard = ShardOf(hash);
   const std::lock_guard lock(shard.lock);
-  const auto* const leaf = reinterpret_cast<const char*>(shard.names.LeafFor({.key = name}).page());
-  for (size_t offset = 0; leaf != nullptr && offset < kLeafBytes; offset += kCacheLine)
-    __builtin_prefetch(leaf + offset);
+  if (const Page* const leaf = shard.names.LeafFor({.key = name}).page()) PrefetchBytes(leaf, kLeafBytes);
 }
 
 void NameIndex::Walk(const ByteRange& range, Direction direction,
