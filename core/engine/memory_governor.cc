@@ -17,6 +17,9 @@ constexpr unsigned kStepsPerCall = 256;
 constexpr unsigned kTicksBeforeRefusing = 3;
 constexpr uint64_t kMinFragmentedBytes = 8 << 20;
 
+// Pages that were read for commands go once those have run, so they are no reason to refuse one.
+int64_t StoredBytes() { return DataBytes() - PageFetcher::HeldBytes(); }
+
 }  // namespace
 
 MemoryGovernor::MemoryGovernor(Store& store, persistence::Storage* storage, const DiskGovernor* disk,
@@ -79,8 +82,7 @@ MemoryGovernor::Room MemoryGovernor::MakeRoom(Workplace& place) {
   for (unsigned step = 0; step < kStepsPerCall; ++step) {
     if (!IsOver(place.transaction.worker())) return Room::kEnough;
     const Room room = Relieve(place);
-    // Pages that were read for commands go once those have run, so they are no reason to refuse one.
-    if (room == Room::kNone && DataBytes() - PageFetcher::HeldBytes() < budget()) return Room::kEnough;
+    if (room == Room::kNone && StoredBytes() < budget()) return Room::kEnough;
     if (room != Room::kEnough) return room;
   }
   return Room::kSoon;
@@ -92,16 +94,17 @@ MemoryGovernor::Room MemoryGovernor::Relieve(Workplace& place) {
   const bool evicts =
       settings_.eviction != EvictionPolicy::kNoEviction && place.loop != nullptr && !store_.is_replica();
   if (spiller_ && (!evicts || settings_.max_disk > 0)) {
-    // If there has been room since, values that can be moved may be what filled it.
+    // A round that finds nothing proves nothing if values have come in since it began, perhaps behind the
+    // hand.
     const bool had_room = std::exchange(gauges_[place.transaction.worker()].had_room, false);
-    if (spiller_->exhausted() && (had_room || DataBytes() > bytes_when_exhausted_ + budget() / 64))
+    const int64_t bytes = StoredBytes();
+    if (had_room || bytes > least_bytes_ + budget() / 64) {
       spiller_->TryAgain();
-    if (!spiller_->exhausted()) {
-      const bool stepped = spiller_->Step(place, /*may_write=*/!disk_->is_out_of_room());
-      if (spiller_->exhausted()) bytes_when_exhausted_ = DataBytes();
-      return stepped ? Room::kEnough : Room::kSoon;
+      least_bytes_ = bytes;
     }
-    bytes_when_exhausted_ = std::min(bytes_when_exhausted_, DataBytes());
+    least_bytes_ = std::min(least_bytes_, bytes);
+    if (!spiller_->exhausted())
+      return spiller_->Step(place, /*may_write=*/!disk_->is_out_of_room()) ? Room::kEnough : Room::kSoon;
   }
   if (!evicts || !evictor_.HasCandidates(settings_.eviction)) {
     // The log, a checkpoint or a reply may be holding the last reference to values that have left.

@@ -63,7 +63,7 @@ class MemoryGovernor final : public Job {
   std::mutex mutex_;
   EngineSettings settings_;
   std::optional<Spiller> spiller_;
-  int64_t bytes_when_exhausted_ = 0;
+  int64_t least_bytes_ = 0;  // Since the spiller was last told to try again.
   unsigned ticks_exhausted_ = 0;
   KeyEvictor evictor_;
 };

@@ -74,6 +74,20 @@ TEST_F(SpaceTest, WithoutEvictionValuesMoveToDiskAndAllStayReadable) {
   EXPECT_LE(DataBytes(), 210 << 10);
 }
 
+TEST_F(SpaceTest, PagesReadBackBehindTheHandAreNoReasonToRefuseAWrite) {
+  Configure("--maxmemory", "200kb");
+  for (int key = 0; key < 8; ++key) {
+    for (int field = 0; field < 120; ++field) Send("HSET", key, field, ValueOf(field));
+  }
+  for (int key = 0; key < 1000; ++key) Send("SET", "small" + std::to_string(key), "value");
+  for (int round = 0; round < 200; ++round) {
+    Words fields;
+    for (int field = 0; field < 40 + round * 7 % 80; ++field) fields.push_back(std::to_string(field));
+    Call("HMGET", round * 5 % 8, fields);
+    ASSERT_THAT(Call("SET", "small0", round), IsOk()) << round;
+  }
+}
+
 TEST_F(SpaceTest, ANamespaceAtItsCapReclaimsAnExpiredHashThatIsOnDisk) {
   Call("HSETEX", "hash", "PX", 5000, "FIELDS", 1, "field", ValueOf(0));
   Call("CONFIG", "SET", "maxmemory", 1);
