@@ -22,6 +22,7 @@ test: configure
 
 bench: build
 	@tools/scripts/install-packages dataset-fashion-mnist
+	redis-compat-tests/clients/install
 	cmake --build $(BUILD) --target cairn-search-bench
 	tools/bench/run --build $(BUILD) $(ARGS)
 

@@ -76,11 +76,21 @@ TEST_F(DriverTest, TheProbeIsCountedApartAndEndsWithTheLoad) {
   StartEchoing();
   Workload workload({.templates = {"PING"}});
   Workload probe({.templates = {"A; B; C"}});
-  Driver(clients_, {.pipeline = 4, .timeout = 60s, .probe = &probe})
+  Driver(clients_, {.pipeline = 4, .timeout = 60s, .probes = 1, .probe = &probe})
       .Run(workload, {.requests = 40}, results_);
   EXPECT_EQ(results_.load.commands, 40);
   EXPECT_GT(results_.probe.requests, 0);
   EXPECT_EQ(results_.probe.commands, 3 * results_.probe.requests);
+}
+
+TEST_F(DriverTest, ListenersSendNothingAndCountPushes) {
+  ASSERT_EQ(write(servers_[2], ">1\r\n:1\r\n>0\r\n", 12), 12);
+  StartEchoing();
+  Workload workload({.templates = {"PING"}});
+  Driver(clients_, {.timeout = 60s, .probes = 2}).Run(workload, {.requests = 40}, results_);
+  EXPECT_EQ(results_.load.commands, 40);
+  EXPECT_EQ(results_.probe.commands, 0);
+  EXPECT_EQ(results_.probe.pushes, 2);
 }
 
 TEST_F(DriverTest, AnErrorReplyFailsTheRun) {

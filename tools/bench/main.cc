@@ -31,8 +31,10 @@ DEFINE_double(zipf, 0.9, "Exponent for --order zipf");
 DEFINE_uint64(seed, 42, "Seed of all random draws");
 DEFINE_string(on_miss, "", "Template to send, with the same key, after a request that met a null");
 DEFINE_uint64(scan, 0, "Keys outside --keys to request once each, uncounted, half way through the run");
-DEFINE_string(probe, "", "Template for one more connection, unpipelined and reported apart");
-DEFINE_string(probe_setup, "", "Set-up commands of the probe, in place of --setup");
+DEFINE_string(probe, "", "Template for more connections, unpipelined and reported apart");
+DEFINE_string(probe_setup, "",
+              "Their set-up commands, in place of --setup. With no --probe they only listen");
+DEFINE_uint32(probes, 1, "How many there are");
 
 DEFINE_double(duration, 5, "Seconds to run, unless --requests is given");
 DEFINE_uint64(requests, 0, "Requests to send");
@@ -168,7 +170,7 @@ void Main(int argc, char** argv) {
   RaiseOpenFileLimit();
   std::signal(SIGPIPE, SIG_IGN);
   Endpoint endpoint = {FLAGS_host, static_cast<int>(FLAGS_port), FLAGS_unixsocket,
-                       std::chrono::seconds(FLAGS_timeout)};
+                       std::chrono::seconds(FLAGS_timeout), FLAGS_resp3};
   if (!FLAGS_tls_ca.empty()) {
     const auto context =
         io::TlsContext::Load(io::TlsContext::Role::kClient, {.authority_file = FLAGS_tls_ca});
@@ -176,13 +178,16 @@ void Main(int argc, char** argv) {
     endpoint.tls = *context;
   }
   std::vector<Connection> connections;
-  for (uint32_t i = 0; i < FLAGS_connections; ++i) connections.emplace_back(endpoint, setup);
-  if (probe) connections.emplace_back(endpoint, FLAGS_probe_setup.empty() ? setup : Words{FLAGS_probe_setup});
+  const auto connect = [&](size_t count, const std::vector<std::string>& commands_first) {
+    for (size_t i = 0; i < count; ++i) connections.emplace_back(endpoint, commands_first);
+  };
+  const size_t probes = probe || !FLAGS_probe_setup.empty() ? FLAGS_probes : 0;
+  connect(FLAGS_connections, setup);
+  connect(probes, FLAGS_probe_setup.empty() ? setup : Words{FLAGS_probe_setup});
   const std::string server = connections[0].ServerVersion();
   std::vector<int> sockets;
   std::vector<io::TlsSession*> sessions;
   for (Connection& connection : connections) {
-    if (FLAGS_resp3) connection.SwitchToResp3();
     sockets.push_back(connection.socket());
     if (endpoint.tls) sessions.push_back(connection.tls());
   }
@@ -190,11 +195,12 @@ void Main(int argc, char** argv) {
   Driver driver(sockets, {.pipeline = FLAGS_pipeline,
                           .allow_errors = FLAGS_allow_errors,
                           .timeout = endpoint.timeout,
+                          .probes = probes,
                           .probe = probe ? &*probe : nullptr,
                           .tls = sessions});
   const Results results = Measure(driver, workload, scan);
   const auto report = FLAGS_json ? JsonReport : TextReport;
-  fmt::print("{}", report(server, results.load, probe ? &results.probe : nullptr));
+  fmt::print("{}", report(server, results.load, probes > 0 ? &results.probe : nullptr));
 }
 
 }  // namespace

@@ -1,10 +1,9 @@
 #include "tools/bench/load/connection.h"
 
+#include <absl/strings/match.h>
 #include <fmt/core.h>
 #include <hiredis/hiredis.h>
 #include <sys/socket.h>
-
-#include <optional>
 
 #include "tools/bench/load/failure.h"
 #include "tools/bench/load/reply_scanner.h"
@@ -33,16 +32,25 @@ Connection::Connection(const Endpoint& endpoint, const std::vector<std::string>&
     tls_ = std::make_unique<io::BlockingTls>(socket(), *endpoint.tls, endpoint.host);
     Check(tls_->Handshake());
   }
+  std::vector<Words> commands;
   for (const std::string& text : setup) {
-    for (const Words& command : SplitCommands(text)) {
-      const Answer answer = Call(command);
-      if (answer.is_error) throw Failure(fmt::format("{} failed: {}", command[0], answer.text));
-    }
+    for (Words& command : SplitCommands(text)) commands.push_back(std::move(command));
+  }
+  if (endpoint.resp3) {
+    // HELLO is refused before AUTH.
+    const auto past_auth = std::find_if(commands.begin(), commands.end(), [](const Words& command) {
+      return !absl::EqualsIgnoreCase(command[0], "AUTH");
+    });
+    commands.insert(past_auth, Words{"HELLO", "3"});
+  }
+  for (const Words& command : commands) {
+    const Answer answer = Call(command);
+    if (answer.error) throw Failure(fmt::format("{} failed: {}", command[0], *answer.error));
   }
 }
 
 std::string Connection::ServerVersion() {
-  const std::string info = Call({"INFO", "server"}).text;
+  const std::string info = Call({"INFO", "server"}).bytes;
   // The others also report a redis_version, so it is tried last.
   for (const char* name : {"cairn", "valkey", "kvrocks", "redis"}) {
     const std::string field = fmt::format("\n{}_version:", name);
@@ -52,14 +60,6 @@ std::string Connection::ServerVersion() {
     return fmt::format("{} {}", name, info.substr(start, info.find('\r', start) - start));
   }
   return "unknown";
-}
-
-void Connection::SwitchToResp3() {
-  Send({"HELLO", "3"});
-  ReplyScanner scanner;
-  std::optional<Reply> hello;
-  while (!hello) scanner.Scan(Receive(), [&](Reply reply) { hello = reply; });
-  if (hello->errors != 0) throw Failure("HELLO 3 failed: " + scanner.last_error());
 }
 
 int Connection::socket() const { return context_->fd; }
@@ -86,16 +86,17 @@ std::string Connection::Receive() {
 
 Connection::Answer Connection::Call(const Words& command) {
   Send(command);
-  void* raw = nullptr;
-  while (raw == nullptr) {
+  Answer answer;
+  ReplyScanner scanner;
+  for (bool answered = false; !answered; answered |= scanner.TakePushes() > 0) {
     const std::string bytes = Receive();
-    redisReaderFeed(context_->reader, bytes.data(), bytes.size());
-    if (redisGetReplyFromReader(context_.get(), &raw) != REDIS_OK)
-      throw Failure(fmt::format("{} got a bad reply: {}", command[0], context_->errstr));
+    answer.bytes += bytes;
+    scanner.Scan(bytes, [&](Reply reply) {
+      answered = true;
+      if (reply.errors != 0) answer.error = scanner.last_error();
+    });
   }
-  const std::unique_ptr<redisReply, void (*)(void*)> reply(static_cast<redisReply*>(raw), freeReplyObject);
-  return {.is_error = reply->type == REDIS_REPLY_ERROR,
-          .text = reply->str != nullptr ? std::string(reply->str, reply->len) : ""};
+  return answer;
 }
 
 }  // namespace cairn::bench

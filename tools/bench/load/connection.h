@@ -1,10 +1,11 @@
-// A connection to the server, opened and prepared through hiredis. One thread owns each.
+// A connection to the server, opened through hiredis. One thread owns each.
 //
 // Invariant: once built, no reply is outstanding, so the driver may use the socket directly.
 #pragma once
 
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,7 @@ struct Endpoint {
   int port = 0;
   std::string unix_socket;  // Wins over host and port.
   std::chrono::seconds timeout{};
+  bool resp3 = false;
   std::shared_ptr<const io::TlsContext> tls;  // Null for none.
 };
 
@@ -31,19 +33,17 @@ class Connection {
   // Such as "redis 8.8.0", from INFO. "unknown" when the server does not tell this user.
   std::string ServerVersion();
 
-  // Comes last: not every hiredis release reads RESP3.
-  void SwitchToResp3();
-
   int socket() const;
   // Null without TLS.
   io::TlsSession* tls() const { return tls_ ? &tls_->session() : nullptr; }
 
  private:
   struct Answer {
-    bool is_error;
-    std::string text;
+    std::string bytes;
+    std::optional<std::string> error;
   };
 
+  // A push counts as the answer, as it is SUBSCRIBE's.
   Answer Call(const Words& command);
   void Send(const Words& command);
   std::string Receive();

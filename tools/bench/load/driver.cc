@@ -24,6 +24,7 @@ void Driver::Run(Workload& workload, Limit limit, Results& results) {
 
   const Clock::time_point start = Clock::now();
   Clock::time_point last_heard = start;
+  Clock::time_point load_ended = start;  // A probe may stay blocked for longer.
   Clock::duration idle{};
   requests_left_ = limit.requests;
   size_t busy = 0;
@@ -41,16 +42,19 @@ void Driver::Run(Workload& workload, Limit limit, Results& results) {
     if (now - start >= limit.time) requests_left_ = 0;
 
     Session& session = sessions_[received->socket];
+    if (!IsProbe(received->socket)) {
+      load_ended = now;
+      results.load.idle += std::exchange(idle, {});
+    }
     Tally& tally = IsProbe(received->socket) ? results.probe : results.load;
     const bool was_waiting = !session.batch_answered();  // A push may reach a finished connection.
     session.ReadReplies(Decrypted(*received), now, tally);
     if (tally.errors != 0 && !options_.allow_errors) throw Failure("the server replied: " + tally.last_error);
     if (was_waiting && session.batch_answered() && !SendBatch(received->socket, workload, now)) --busy;
   }
-  for (Tally* tally : {&results.load, &results.probe}) {
-    tally->elapsed += last_heard - start;
-    tally->idle += idle;
-  }
+  results.load.elapsed += load_ended - start;
+  results.probe.elapsed = results.load.elapsed;
+  results.probe.idle = results.load.idle;
 }
 
 Clock::duration Driver::AwaitWork(Clock::time_point deadline) const {
@@ -67,6 +71,7 @@ Clock::duration Driver::AwaitWork(Clock::time_point deadline) const {
 bool Driver::SendBatch(uint32_t socket, Workload& workload, Clock::time_point now) {
   std::string_view batch;
   if (IsProbe(socket)) {
+    if (options_.probe == nullptr) return false;
     batch = sessions_[socket].WriteBatch(*options_.probe, requests_left_ != 0 ? 1 : 0, now);
   } else {
     const uint64_t requests = std::min(options_.pipeline, requests_left_);

@@ -24,7 +24,9 @@ struct DriverOptions {
   uint64_t pipeline = 1;
   bool allow_errors = false;
   Clock::duration timeout{};  // The longest silence from all connections.
-  // If set, the last socket sends this unpipelined for as long as the others run, and counts apart.
+  // The last `probes` sockets count apart. They send `probe` unpipelined for as long as the others run, or
+  // with none only listen.
+  size_t probes = 0;
   Workload* probe = nullptr;
   // None, or an established session for each socket.
   std::vector<io::TlsSession*> tls;
@@ -44,7 +46,7 @@ class Driver {
   void Run(Workload& workload, Limit limit, Results& results);
 
  private:
-  bool IsProbe(uint32_t socket) const { return options_.probe != nullptr && socket + 1 == sessions_.size(); }
+  bool IsProbe(uint32_t socket) const { return socket + options_.probes >= sessions_.size(); }
 
   // Spins, and returns for how long.
   Clock::duration AwaitWork(Clock::time_point deadline) const;

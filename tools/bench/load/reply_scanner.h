@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace cairn::bench {
 
@@ -41,7 +42,11 @@ class ReplyScanner {
       at += skipped;
       payload_left_ -= skipped;
       if (payload_left_ == 0 && values_left_ == 0) {
-        if (!in_push_) on_reply(reply_);
+        if (in_push_) {
+          ++pushes_;
+        } else {
+          on_reply(reply_);
+        }
         reply_ = {};
         values_left_ = 1;
         in_push_ = false;
@@ -49,6 +54,8 @@ class ReplyScanner {
     }
   }
 
+  // How many pushes have ended since the last call.
+  uint64_t TakePushes() { return std::exchange(pushes_, 0); }
   // The text of the latest error.
   const std::string& last_error() const { return last_error_; }
 
@@ -83,6 +90,7 @@ class ReplyScanner {
 
   uint64_t values_left_ = 1;   // Nesting needs no stack: an aggregate adds its elements here.
   uint64_t payload_left_ = 0;  // Bytes of a bulk string still to skip, CRLF included.
+  uint64_t pushes_ = 0;
   Reply reply_;
   bool in_push_ = false;
   std::string partial_line_;

@@ -16,7 +16,7 @@ std::string Format(const char* layout, const Tally& tally) {
   return fmt::format(fmt::runtime(layout), fmt::arg("commands", tally.commands),
                      fmt::arg("requests", tally.requests), fmt::arg("seconds", seconds),
                      fmt::arg("rate", Ratio(tally.commands, seconds)), fmt::arg("errors", tally.errors),
-                     fmt::arg("nulls", tally.nulls),
+                     fmt::arg("nulls", tally.nulls), fmt::arg("pushes", tally.pushes),
                      fmt::arg("miss_rate", Ratio(tally.misses, tally.requests)),
                      fmt::arg("busy", 100 - 100 * Ratio(tally.idle.count(), tally.elapsed.count())),
                      fmt::arg("p50", micros(50)), fmt::arg("p99", micros(99)), fmt::arg("p999", micros(99.9)),
@@ -26,12 +26,13 @@ std::string Format(const char* layout, const Tally& tally) {
 constexpr char kText[] =
     "  {rate:.0f} commands a second ({commands} commands, {requests} requests, {seconds:.2f} s)\n"
     "  latency in us: p50 {p50:.1f}, p99 {p99:.1f}, p99.9 {p999:.1f}, max {max:.1f}\n"
-    "  {errors} errors, {nulls} nulls, miss rate {miss_rate:.4f}; generator {busy:.0f}% busy\n";
+    "  {errors} errors, {nulls} nulls, {pushes} pushes, miss rate {miss_rate:.4f}; generator {busy:.0f}% "
+    "busy\n";
 
 constexpr char kJsonFields[] =
     R"("ops":{rate:.1f},"commands":{commands},"requests":{requests},"seconds":{seconds},)"
     R"("p50_us":{p50},"p99_us":{p99},"p999_us":{p999},"max_us":{max},)"
-    R"("errors":{errors},"nulls":{nulls},"miss_rate":{miss_rate},"busy_percent":{busy:.1f})";
+    R"("errors":{errors},"nulls":{nulls},"pushes":{pushes},"miss_rate":{miss_rate},"busy_percent":{busy:.1f})";
 
 }  // namespace
 

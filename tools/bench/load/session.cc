@@ -65,6 +65,7 @@ void Session::ReadReplies(std::string_view chunk, Clock::time_point now, Tally& 
       missed_keys_.push_back(request.key);
     }
   });
+  tally.pushes += scanner_.TakePushes();
   tally.latency_ns.Add(std::chrono::nanoseconds(now - written_at_).count(), tally.requests - requests_before);
 }
 

@@ -24,6 +24,7 @@ struct Tally {
   uint64_t misses = 0;    // Requests that met a null.
   uint64_t nulls = 0;
   uint64_t errors = 0;
+  uint64_t pushes = 0;
   std::string last_error;
   Histogram latency_ns;  // From writing a request's batch to reading its last reply.
   Clock::duration elapsed{};

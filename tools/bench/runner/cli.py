@@ -4,6 +4,7 @@ import argparse
 import os
 import platform
 import re
+import resource
 import signal
 import subprocess
 import sys
@@ -46,7 +47,7 @@ def _parse_arguments():
     add("--build", type=Path, default=ROOT / "build", help="holds the programs and, during a run, the data")
     add("--peers", type=Path, default=ROOT / ".peers", help="holds NAME/bin; missing peers go there")
     add("--quick", action="store_true", help="the core suite, once, for a second a row")
-    add("--suite", type=_some_of(SUITES), help=f"some of {','.join(SUITES)} (default: all)")
+    add("--suite", type=_some_of(SUITES), help=f"some of {','.join(SUITES)} (default: all but churn)")
     add("--only", type=_pattern, default="", metavar="REGEX", help="only the rows whose name matches")
     add("--servers", type=_some_of(server.NAMES), default="all", help=f"some of {','.join(server.NAMES)}")
     add("--repeats", type=_positive(int), help="runs to take the median of (default: 3)")
@@ -55,7 +56,7 @@ def _parse_arguments():
     add("--io-backend", choices=("auto", "io_uring", "epoll"), default="auto", help="passed to Cairn")
     add("--cgroup", type=Path, help="a cgroup directory that delegates memory (default: this process's)")
     arguments = parser.parse_args()
-    arguments.suite = arguments.suite or (["core"] if arguments.quick else list(SUITES))
+    arguments.suite = arguments.suite or (["core"] if arguments.quick else [name for name in SUITES if name != "churn"])
     arguments.repeats = arguments.repeats or (1 if arguments.quick else 3)
     arguments.seconds = arguments.seconds or (1 if arguments.quick else 3)
     return arguments
@@ -90,6 +91,8 @@ def _find_programs(names, environment):
 
 
 def _measure(rows, arguments, environment):
+    # The peers take no more connections than their limit of open files allows.
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     # This process samples the server, so it keeps off the server's core.
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, cores - {environment.server_core})

@@ -18,11 +18,16 @@ def _warm_up(server, load):
     generator.run(server, replace(load, seed=load.seed + 1000), server.environment.seconds / 5)
 
 
-def _timed(server, load):
+def with_cpu(server, run):
+    """The figures of `run`, and the server's CPU time for each of its commands."""
     before = system.cpu_seconds(server.pid)
-    figures = generator.run(server, load)
-    cpu = system.cpu_seconds(server.pid) - before
-    return figures | {"cpu_ns": cpu / figures["commands"] * 1e9, "queries": figures["requests"] / figures["seconds"]}
+    figures = run()
+    return figures | {"cpu_ns": (system.cpu_seconds(server.pid) - before) / figures["commands"] * 1e9}
+
+
+def _timed(server, load):
+    figures = with_cpu(server, lambda: generator.run(server, load))
+    return figures | {"queries": figures["requests"] / figures["seconds"]}
 
 
 def _require_hits(figures):
@@ -31,7 +36,7 @@ def _require_hits(figures):
     return figures
 
 
-def _settled(read):
+def settled(read):
     """The value of `read` once it has moved less than 1% in a second, or after half a minute."""
     value = read()
     for _ in range(30):
@@ -66,6 +71,18 @@ class Throughput:
 
 
 @dataclass(frozen=True)
+class Deliveries(Throughput):
+    """Each command sends a message to every probe."""
+
+    def __call__(self, server):
+        figures = super().__call__(server)
+        # The last ones are still on their way when the load ends.
+        if figures["probe"]["pushes"] < 0.95 * figures["commands"] * self.load.probes:
+            raise Failure("the subscribers did not get their messages")
+        return figures
+
+
+@dataclass(frozen=True)
 class ProbeLatency:
     load: Load
 
@@ -94,7 +111,7 @@ class Footprint:
     def __call__(self, server):
         empty = system.resident_bytes(server.pid)
         generator.run(server, self.load)
-        added = _settled(lambda: system.resident_bytes(server.pid)) - empty
+        added = settled(lambda: system.resident_bytes(server.pid)) - empty
         items = self.items or int(server.call("DBSIZE"))
         if items == 0:
             raise Failure("the server accepted no key")
@@ -108,7 +125,7 @@ class BytesWritten:
     def __call__(self, server):
         before = system.bytes_written(server.pid)
         generator.run(server, self.load)
-        written = _settled(lambda: system.bytes_written(server.pid)) - before
+        written = settled(lambda: system.bytes_written(server.pid)) - before
         return {"times_data": written / _data_bytes(self.load)}
 
 
@@ -118,7 +135,7 @@ class ColdReads:
     maxmemory: int
 
     def __call__(self, server):
-        _settled(lambda: system.bytes_written(server.pid))  # Compaction would compete for the disk.
+        settled(lambda: system.bytes_written(server.pid))  # Compaction would compete for the disk.
         _warm_up(server, self.load)
         bytes_before, reads_before = system.bytes_read(server.pid), system.device_reads(server.directory)
         figures = _require_hits(_timed(server, self.load))

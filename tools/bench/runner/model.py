@@ -42,6 +42,8 @@ class Load:
     scan: int = 0
     probe: str = ""
     probe_setup: str = ""
+    probes: int = 1
+    resp3: bool = False
     allow_errors: bool = False
 
 
@@ -55,6 +57,7 @@ class Setup:
     policy: str = "noeviction"
     memory_limit: int = 0  # For the process and its page cache together.
     tls: bool = False  # Whether the load generator speaks it.
+    io_backend: Optional[str] = None  # Cairn's, in place of the environment's.
     commands: tuple[str, ...] = ()
     preload: tuple[Load, ...] = ()
 

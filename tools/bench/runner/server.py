@@ -45,7 +45,7 @@ def _flags(name, setup, environment):
     if setup.maxmemory:
         flags |= {"maxmemory": setup.maxmemory, "maxmemory-policy": setup.policy}
     if name == "cairn":
-        flags |= {"threads": 1, "io-backend": environment.io_backend}
+        flags |= {"threads": 1, "io-backend": setup.io_backend or environment.io_backend}
     elif not setup.auto_rewrite:
         flags["auto-aof-rewrite-percentage"] = 0
     return flags

@@ -1,63 +1,15 @@
 """What is measured, and against which target. Each suite takes the factor that shrinks its data."""
 
-import hashlib
-
 from .copies import BesideBackups, CatchUp, FirstSync, Import
+from .families import families, shapes
+from .growth import churn, growth
 from .measures import (KEY_SIZE, Batch, BytesWritten, ColdReads, Footprint, OverwriteAndCrash, ProbeLatency,
                        Throughput)
 from .model import MB, Case, Load, Row, Setup, Suite, Target
+from .programs import programs
+from .rows import (GET, HSET_LARGE, HSET_SMALL, HSET_TTL, SADD_LARGE, SET, SET_TTL, ZADD_LARGE, at_least, at_most,
+                   compare, fill, limit, on_peers, scaled)
 from .search import TextSearch, VectorSearch
-
-GET = "GET key:{key}"
-SET = "SET key:{key} {value}"
-SET_TTL = SET + " EX 86400"
-HSET_SMALL = "HSET key:{key} " + " ".join(f"field{n} {{value}}" for n in range(10))
-HSET_LARGE = "HSET hash f:{item} {value}"
-HSET_TTL = "HSETEX hash EX 86400 FIELDS 1 f:{item} {value}"
-SADD_LARGE = "SADD set m:{item}"
-ZADD_LARGE = "ZADD zset {item} m:{item}"
-UNLOCK = "if redis.call('GET', KEYS[1]) == ARGV[1] then return redis.call('DEL', KEYS[1]) end return 0"
-LIMIT_RATE = ("local n = redis.call('INCR', KEYS[1]) if n == 1 then redis.call('EXPIRE', KEYS[1], 600) end "
-              "return n")
-STORE_JOB = ("redis.call('HSET', KEYS[1], 'data', cjson.encode({{id = ARGV[1], tries = 1}), 'state', 'done') "
-             "return redis.call('HMGET', KEYS[1], 'data', 'state')")
-
-
-def at_least(ratio):
-    return Target(ratio, at_least=True)
-
-
-def at_most(ratio):
-    return Target(ratio, at_least=False)
-
-
-def limit(figure):
-    return Target(figure, at_least=False, absolute=True)
-
-
-def on_peers(*cases, peers=("redis", "valkey")):
-    return tuple((peer, case) for case in cases for peer in peers)
-
-
-def compare(name, case, target, **options):
-    return Row(name, case, on_peers(case), target, **options)
-
-
-def scaled(count, scale, floor=1):
-    return max(floor, round(count * scale))
-
-
-def fill(command, keys=1, items=1, **options):
-    """Sends the command once for every key and item."""
-    return Load(command, keys, items, requests=keys * items, order="sequential", connections=8, **options)
-
-
-def load_script(source):
-    return Load(f'SCRIPT LOAD "{source}"', requests=1, connections=1)
-
-
-def run_script(source, arguments):
-    return f"EVALSHA {hashlib.sha1(source.replace('{{', '{').encode()).hexdigest()} 1 {arguments}"
 
 
 def core(scale):
@@ -80,85 +32,6 @@ def core(scale):
         compare("SET, no pipeline", case(memory, SET, 1), at_least(1.2)),
         compare("SET, no pipeline, synced", case(synced, SET, 1), at_least(1.2)),
     ))
-
-
-def families(scale):
-    million, many, few = (scaled(count, scale) for count in (1_000_000, 100_000, 2_000))
-    strings = fill(SET, million)
-    kilobytes = fill(SET, many, value_size=1024)
-    blobs = fill(SET, few, value_size=100 * 1024)
-    lists = fill("RPUSH key:{key} {value}", many, 10)
-    long_list = fill("RPUSH list {value}", 1, million)
-    long_lists = fill("RPUSH key:{key} {value}", few, 100)
-    sets = fill("SADD key:{key} m:{item}", many, 10)
-    large_set = fill(SADD_LARGE, 1, million)
-    hashes = fill(HSET_SMALL, many, value_size=20)
-    large_hash = fill(HSET_LARGE, 1, million, value_size=16)
-    expiring_hash = fill(HSET_TTL, 1, million, value_size=16)
-    sorted_sets = fill("ZADD key:{key} {item} m:{item}", many, 10)
-    large_sorted_set = fill(ZADD_LARGE, 1, million)
-    streams = fill("XADD key:{key} * field {value}", few, 100)
-    groups = fill("XGROUP CREATE key:{key} group $ MKSTREAM", few)
-    counters = fill("SET key:{key} 0", million)
-    bitmaps = fill("SETBIT key:{key} 8000 1", many)
-    sketches = fill("PFADD key:{key} {item}", few, 500)
-    places = fill("GEOADD key:{key} 13.{item:2} 52.{item:2} m:{item}", few, 100)
-    scripts = tuple(map(load_script, (UNLOCK, LIMIT_RATE, STORE_JOB)))
-    # Each request leaves its data at the size it found, so a faster server does not get more of it.
-    workloads = (
-        ("SET with a TTL", fill(SET_TTL, million), SET_TTL),
-        ("MGET of 10", strings, "MGET" + " key:{otherkey}" * 10),
-        ("MSET of 10", strings, "MSET" + " key:{otherkey} {value}" * 10),
-        ("MULTI of a GET and a SET", strings, f"MULTI; {GET}; SET key:{{otherkey}} {{value}}; EXEC"),
-        ("GET of 1 KB", kilobytes, GET),
-        ("SET of 1 KB", kilobytes, SET),
-        ("GET of 100 KB", blobs, GET),
-        ("SET of 100 KB", blobs, SET),
-        ("LPUSH and RPOP, small lists", lists, "LPUSH key:{key} {value}; RPOP key:{key}"),
-        ("LPUSH and RPOP, large list", long_list, "LPUSH list {value}; RPOP list"),
-        ("LRANGE of 100", long_lists, "LRANGE key:{key} 0 99"),
-        ("SISMEMBER, small sets", sets, "SISMEMBER key:{key} m:{item}"),
-        ("SREM and SADD, small sets", sets, "SREM key:{key} m:{item}; SADD key:{key} m:{item}"),
-        ("SISMEMBER, large set", large_set, "SISMEMBER set m:{item}"),
-        ("SREM and SADD, large set", large_set, "SREM set m:{item}; " + SADD_LARGE),
-        ("HGET, small hashes", hashes, "HGET key:{key} field{item:1}"),
-        ("HSET, small hashes", hashes, "HSET key:{key} field{item:1} {value}"),
-        ("HGETALL, small hashes", hashes, "HGETALL key:{key}"),
-        ("HGET, large hash", large_hash, "HGET hash f:{item}"),
-        ("HSET, large hash", large_hash, HSET_LARGE),
-        ("HGET, large hash with field TTLs", expiring_hash, "HGET hash f:{item}"),
-        ("HSETEX, large hash with field TTLs", expiring_hash, HSET_TTL),
-        ("HEXPIRE, large hash with field TTLs", expiring_hash, "HEXPIRE hash 86400 FIELDS 1 f:{item}"),
-        ("ZSCORE, small sorted sets", sorted_sets, "ZSCORE key:{key} m:{item}"),
-        ("ZADD, small sorted sets", sorted_sets, "ZADD key:{key} {otherkey} m:{item}"),
-        ("ZRANGE with scores, small sorted sets", sorted_sets, "ZRANGE key:{key} 0 -1 WITHSCORES"),
-        ("ZSCORE, large sorted set", large_sorted_set, "ZSCORE zset m:{item}"),
-        ("ZINCRBY, large sorted set", large_sorted_set, "ZINCRBY zset 1000 m:{item}"),
-        ("ZRANK, large sorted set", large_sorted_set, "ZRANK zset m:{item}"),
-        ("ZRANGE of 10 by score, large sorted set", large_sorted_set, "ZRANGE zset {item} +inf BYSCORE LIMIT 0 10"),
-        ("XADD with MAXLEN", streams, "XADD key:{key} MAXLEN ~ 100 * field {value}"),
-        ("XRANGE of 10", streams, "XRANGE key:{key} - + COUNT 10"),
-        ("XADD and XREADGROUP", groups,
-         "XADD key:{key} MAXLEN ~ 100 * field {value}; XREADGROUP GROUP group one NOACK STREAMS key:{key} >"),
-        ("SETBIT and BITCOUNT of 1 KB", bitmaps, "SETBIT key:{key} 4321 1; BITCOUNT key:{key}"),
-        ("PFADD", sketches, "PFADD key:{key} {item}"),
-        ("GEOSEARCH", places, "GEOSEARCH key:{key} FROMLONLAT 13.{item:2} 52.{item:2} BYRADIUS 5 km ASC"),
-        ("PUBLISH to nobody", groups, "PUBLISH channel:{key} {value}"),
-        ("a lock: SET NX and a script", counters,
-         "SET lock:{key} {key} NX PX 30000; " + run_script(UNLOCK, "lock:{key} {key}")),
-        ("a rate limiter in Lua", counters, run_script(LIMIT_RATE, "key:{key}")),
-        ("a job with cjson in Lua", hashes, run_script(STORE_JOB, "key:{key} {key}")),
-    )
-
-    def row(name, data, command, pipeline, target):
-        load = Load(command, data.keys, 10 if data is hashes else data.items, data.value_size, pipeline)
-        case = Case(Setup(preload=(data, *scripts)), Throughput(load))
-        return compare(name, case, at_least(target), in_mean=pipeline > 1)
-
-    return Suite((
-        *(row(f"{name}, pipeline 32", data, command, 32, 1.1) for name, data, command in workloads),
-        *(row(f"{name}, no pipeline", data, command, 1, 1) for name, data, command in workloads),
-    ), mean_target=at_least(2))
 
 
 def memory(scale):
@@ -385,4 +258,5 @@ def search(scale):
     ))
 
 
-SUITES = {suite.__name__: suite for suite in (core, families, memory, engine, tenants, tls, records, copies, search)}
+SUITES = {suite.__name__: suite for suite in (core, families, shapes, programs, memory, growth, engine, tenants, tls,
+                                              records, copies, search, churn)}

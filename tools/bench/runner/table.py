@@ -34,6 +34,8 @@ FORMATS = {
     "restart_seconds": "{:.2f} s".format,
     "bytes_each": "{:.1f} B".format,
     "reads_each": "{:.2f}".format,
+    "times_fresh": "{:.2f}x".format,
+    "cpu_ns": "{:.0f} ns".format,
     "times_data": "{:.2f}x".format,
     "times_maxmemory": "{:.2f}x".format,
     "growth": "{:.1%}".format,
@@ -79,7 +81,8 @@ def _cell(row, runs, results):
     if row.figure == "ops":
         cpu = results.median(run, "cpu_ns")
         parts += [] if cpu is None else [f"{cpu:.0f} ns"]
-        parts += ["p99 " + _micros(results.median(run, "p99_us"))]
+        p99 = results.median(run, "p99_us")
+        parts += [] if p99 is None else ["p99 " + _micros(p99)]
         if (results.median(run, "busy_percent") or 0) >= SATURATED_PERCENT:
             parts += ["generator saturated"]
     return ", ".join(parts)
