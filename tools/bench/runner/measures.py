@@ -76,8 +76,8 @@ class Deliveries(Throughput):
 
     def __call__(self, server):
         figures = super().__call__(server)
-        # The last ones are still on their way when the load ends.
-        if figures["probe"]["pushes"] < 0.95 * figures["commands"] * self.load.probes:
+        in_flight = 4 * self.load.connections * self.load.pipeline + figures["commands"] // 100  # When the load ends.
+        if figures["probe"]["pushes"] < (figures["commands"] - in_flight) * self.load.probes:
             raise Failure("the subscribers did not get their messages")
         return figures
 
