@@ -126,20 +126,18 @@ uint64_t Replication::offset() const {
   return is_staging ? 0 : std::max(version, link.offset.value_or(0));
 }
 
-Status Replication::BeginFailover(const Failover& failover) {
-  if (fails_over_) return Error("ERR FAILOVER already in progress.");
+void Replication::BeginFailover(const Failover& failover) {
+  DCHECK(!fails_over_);
   failover_.Update([&](Failover& current) { current = failover; });
   fails_over_ = true;
   server_.AddScreen(1);
-  return {};
 }
 
-Status Replication::AbortFailover(Transaction& transaction) {
-  if (!fails_over_) return Error("ERR No failover in progress.");
+void Replication::AbortFailover(Transaction& transaction) {
+  DCHECK(fails_over_);
   LOG(WARNING) << "The failover is given up";
   uplink_.state().primary ? BecomePrimary(transaction) : transaction.store().SetReplica(false);
   EndFailover();
-  return {};
 }
 
 void Replication::EndFailover() {
@@ -175,10 +173,10 @@ bool Replication::StepFailover(Worker& worker) {
       enter(Stage::kHandingOver);
       BecomeReplica(transaction, *chosen, /*hands_over=*/true);
     } else if (is_late) {
-      CHECK(AbortFailover(transaction).ok());
+      AbortFailover(transaction);
     }
   } else if (failover.stage != Stage::kHandingOver) {
-    failover.stage == Stage::kHandedOver ? EndFailover() : void(AbortFailover(transaction));
+    failover.stage == Stage::kHandedOver ? EndFailover() : AbortFailover(transaction);
   }
   worker.workplace().finish();
   return false;

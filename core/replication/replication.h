@@ -38,8 +38,9 @@ class Replication final : public Feature {
   // These need every lock.
   void BecomeReplica(Transaction& transaction, const PrimaryAddress& primary, bool hands_over = false);
   void BecomePrimary(Transaction& transaction);
-  Status BeginFailover(const Failover& failover);
-  Status AbortFailover(Transaction& transaction);
+  // The first is for when no failover is in progress, and the second for when one is.
+  void BeginFailover(const Failover& failover);
+  void AbortFailover(Transaction& transaction);
 
   bool fails_over() const { return fails_over_; }
   UplinkState uplink() const { return uplink_.state(); }

@@ -14,12 +14,7 @@ std::vector<ReplicaState> ReplicasOf(Server& server) { return server.feature<Dow
 
 Status ReplicaOf(Args args, Session& session, Reply& reply) {
   Replication& replication = ReplicationOf(session);
-  // The reply shows no data, so it does not wait for writes that a lone primary can never get acknowledged.
-  Journal& journal = session.store().journal();
-  const GroupNumber needed = journal.needed_group();
-  session.store().LockAll();
-  journal.TakeNeededGroup();
-  journal.DependOn(needed);
+  session.store().LockAllWithoutReading();
   if (replication.fails_over()) return Error("ERR REPLICAOF not allowed while failing over.");
   const UplinkState link = replication.uplink();
   if (IsWord(args[0], "NO") && IsWord(args[1], "ONE")) {
@@ -71,9 +66,13 @@ Status Role(Args, Session& session, Reply& reply) {
 
 Status FailOver(Args args, Session& session, Reply& reply) {
   Replication& replication = ReplicationOf(session);
-  session.store().LockAll();
+  session.store().LockAllWithoutReading();
   reply.Ok();
-  if (args.size() == 1 && args.Take("ABORT")) return replication.AbortFailover(session.store());
+  if (args.size() == 1 && args.Take("ABORT")) {
+    if (!replication.fails_over()) return Error("ERR No failover in progress.");
+    replication.AbortFailover(session.store());
+    return {};
+  }
   Failover failover;
   while (!args.empty()) {
     if (!failover.deadline && args.Take("TIMEOUT", 1)) {
@@ -101,7 +100,8 @@ Status FailOver(Args args, Session& session, Reply& reply) {
     if (target == replicas.end()) return Error("ERR FAILOVER target HOST and PORT is not a replica.");
     if (!target->online) return Error("ERR FAILOVER target replica is not online.");
   }
-  return replication.BeginFailover(failover);
+  replication.BeginFailover(failover);
+  return {};
 }
 
 // Answers when `satisfied`, after `timeout` unless that is zero, or at once inside EXEC or a script.

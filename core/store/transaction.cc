@@ -50,10 +50,14 @@ void Transaction::LockUndeclared(size_t partition) {
 }
 
 void Transaction::LockAll() {
+  LockAllWithoutReading();
   for (size_t partition = 0; partition < kPartitions; ++partition) {
-    Require(partition);
     journal_.DependOn(store_.partition(partition).latest_group);
   }
+}
+
+void Transaction::LockAllWithoutReading() {
+  for (size_t partition = 0; partition < kPartitions; ++partition) Require(partition);
 }
 
 ScanPosition Transaction::Scan(ScanPosition from, size_t buckets, KeyVisitor visit) {

@@ -97,7 +97,10 @@ class Transaction {
   // none, unless the database's names are in order.
   bool WalkInOrder(const ByteRange& range, Direction direction, absl::FunctionRef<bool(const Entry&)> visit);
   Usage UsageOf(Database db);
+  // The reply then waits for every change so far, as it may show any of them.
   void LockAll();
+  // For a command that shows no data. Its reply does not wait for writes that may never be acknowledged.
+  void LockAllWithoutReading();
   // Both take the annex along.
   void Clear(Database db) { Clear(*space_, db); }
   void Clear(Namespace& space, Database db);

@@ -433,6 +433,22 @@ TEST_F(ReplicaTest, FailoverWaitsForTheSyncThatAHeldReplyNeeds) {
   EXPECT_TRUE(cluster_.RunUntil([&] { return cluster_.Info(1, "role") == "master"; }));
 }
 
+TEST_F(ReplicaTest, FailoverAndItsAbortAnswerWhileAWriteAwaitsReplicas) {
+  AttachBoth();
+  Call(0, "CONFIG", "SET", "replica-acks", 1);
+  cluster_.Isolate(0, true);
+  const PendingReply held = cluster_[0].Connect().Send("SET", "a", 1);
+  cluster_.RunFor(200ms);
+  const PendingReply begun = cluster_[0].Connect().Send("FAILOVER");
+  cluster_.RunFor(200ms);
+  const PendingReply aborted = cluster_[0].Connect().Send("FAILOVER", "ABORT");
+  cluster_.RunFor(200ms);
+  ASSERT_TRUE(begun.ready() && aborted.ready());
+  EXPECT_THAT(begun.get(), IsOk());
+  EXPECT_THAT(aborted.get(), IsOk());
+  EXPECT_FALSE(held.ready());
+}
+
 TEST_F(ReplicaTest, AHeldReplyFailsWhenTheServerIsDemoted) {
   AttachBoth();
   Call(0, "CONFIG", "SET", "replica-acks", 1);
