@@ -81,8 +81,9 @@ Status Follow(Args args, Session& session, Reply& reply) {
   if (const UplinkState link = replication.uplink(); link.primary && link.phase != UplinkState::Phase::kUp) {
     return Error("NOMASTERLINK Can't SYNC while not connected with my master");
   }
-  // The answer tells of no data, and must not wait for the replica that it is for.
-  session.store().journal().TakeNeededGroup();
+  // The answer tells of no data, and must not wait for the replica that it is for. But the replies
+  // to commands that were pipelined before it share its wait, and need theirs.
+  if (reply.output().empty()) session.store().journal().TakeNeededGroup();
   reply.Simple("CAIRN");
   DownlinksOf(session).StartReplica(session, *position,
                                     {greeting.host.empty() ? session.client().peer.host() : greeting.host,

@@ -41,6 +41,18 @@ TEST_F(DurabilityTest, AReadOfDurableDataDoesNotWaitForOthersWrites) {
   EXPECT_FALSE(write.ready());
 }
 
+TEST_F(DurabilityTest, AWriteThatIsPipelinedBeforePsyncWaitsForItsSync) {
+  ASSERT_THAT(Call("REPLCONF", "cairn-format", std::to_string(persistence::kFormatVersion)), IsOk());
+  disk().HoldSyncs();
+  const PendingReply write = Send("SET", "k", "v");
+  Send("PSYNC", "0:0:0", "0");
+  RunUntilIdle();
+  EXPECT_FALSE(write.ready());
+  client().Close();
+  disk().HoldSyncs(false);
+  RunUntilIdle();
+}
+
 TEST_F(DurabilityTest, ABlockedClientGetsOnlyWhatIsDurable) {
   const PendingReply pop = Connect().Send("BLPOP", "jobs", 0);
   RunUntilIdle();
