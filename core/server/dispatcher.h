@@ -1,7 +1,7 @@
 // Everything that happens around a handler, once for all commands: permission, locks, pages from
 // disk, quotas, the commit and the error reply. Each worker has one.
 //
-// Invariant: a command runs with all of its locks or not at all, and holds none when Run() returns.
+// Invariant: a command runs with all of its locks or not at all, and holds none when RunBatch() returns.
 #pragma once
 
 #include <optional>
@@ -77,6 +77,8 @@ class Dispatcher {
   bool nested() const { return nesting_ > 0; }
 
  private:
+  static constexpr Error kReplyTooLarge{"ERR the reply would be larger than 1 GB"};
+
   // What a request needs as a whole. For EXEC, that covers the commands that it will run.
   struct Needs {
     CommandFlags flags = 0;

@@ -1,225 +1,22 @@
 // The table of settings.
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <climits>
 
 #include "core/server/config.h"
 #include "core/server/inert_settings.h"
-#include "core/server/setting_values.h"
-#include "io/try.h"
-#include "resp/text.h"
+#include "core/server/setting_kinds.h"
 
 namespace cairn {
 namespace {
 
+using namespace setting_kind;
 using Change = Setting::Change;
-using Form = Setting::Form;
 
 constexpr std::string_view kCommon[] = {
     "bind",    "port",           "unixsocket", "maxclients",    "http-port",        "requirepass",
     "aclfile", "protected-mode", "tls-port",   "tls-cert-file", "tls-key-file",     "tls-ca-cert-file",
     "dir",     "appendfsync",    "save",       "maxmemory",     "maxmemory-policy", "maxdisk",
     "threads", "io-backend",     "daemonize",  "logfile"};
-
-struct Value {
-  std::function<absl::Status(Config&, std::string_view)> set;
-  std::function<std::string(const Config&)> get;
-  std::string values;
-  Form form = Form::kWord;
-
-  Value Taking(std::string what, Form words = Form::kWord) && {
-    return {std::move(set), std::move(get), std::move(what), words};
-  }
-};
-
-// `field` picks a member out of a Config, const or not.
-// NOLINTBEGIN(bugprone-macro-parentheses): a member's name cannot be put in parentheses.
-#define FIELD(member) \
-  [](auto& config) -> auto& { return config.member; }
-// NOLINTEND(bugprone-macro-parentheses)
-
-template <typename Field, typename Parse, typename Show>
-Value Make(Field field, Parse parse, Show show) {
-  return {[=](Config& config, std::string_view text) -> absl::Status {
-            field(config) = TRY(parse(text));
-            return absl::OkStatus();
-          },
-          [=](const Config& config) { return std::string(show(field(config))); }};
-}
-
-std::string_view YesNo(bool value) { return value ? "yes" : "no"; }
-
-template <typename Field>
-Value Flag(Field field) {
-  return Make(field, ParseYesNo, YesNo).Taking("yes, no");
-}
-
-template <typename Field>
-Value Number(Field field, int64_t least, int64_t most = INT_MAX) {
-  return Make(
-             field, [=](std::string_view text) { return ParseBounded(text, least, most); },
-             [](int64_t value) { return std::to_string(value); })
-      .Taking("number");
-}
-
-template <typename Field>
-Value Bytes(Field field, uint64_t least = 0) {
-  return Make(
-             field, [=](std::string_view text) { return ParseBytes(text, least); },
-             [](const std::optional<uint64_t>& value) { return std::to_string(value.value_or(0)); })
-      .Taking("size");
-}
-
-template <typename Field>
-Value Text(Field field) {
-  return Make(
-             field, [](std::string_view text) { return absl::StatusOr<std::string>(std::string(text)); },
-             [](const std::string& value) { return value; })
-      .Taking("text");
-}
-
-// `names` are in the order of the enumeration.
-template <typename Field>
-Value Choice(Field field, const std::vector<std::string_view>& names) {
-  using Enum = std::decay_t<decltype(field(std::declval<Config&>()))>;
-  return Make(
-             field,
-             [=](std::string_view text) -> absl::StatusOr<Enum> {
-               return static_cast<Enum>(TRY(ParseChoice(text, names)));
-             },
-             [=](Enum value) { return names[static_cast<size_t>(value)]; })
-      .Taking(fmt::to_string(fmt::join(names, ", ")));
-}
-
-// Not empty, and split at `separator`.
-template <typename Field>
-Value List(Field field, char separator) {
-  const auto parse = [=](std::string_view text) -> absl::StatusOr<std::vector<std::string>> {
-    std::vector<std::string> items;
-    for (size_t end = 0; !text.empty(); text.remove_prefix(std::min(end + 1, text.size()))) {
-      end = std::min(text.find(separator), text.size());
-      if (end > 0) items.emplace_back(text.substr(0, end));
-    }
-    if (items.empty()) return absl::InvalidArgumentError("argument must not be empty");
-    return items;
-  };
-  return Make(field, parse,
-              [=](const std::vector<std::string>& items) {
-                return fmt::to_string(fmt::join(items, std::string(1, separator)));
-              })
-      .Taking("list", separator == ' ' ? Form::kWords : Form::kWord);
-}
-
-Value OctalMode() {
-  const auto parse = [](std::string_view text) -> absl::StatusOr<int64_t> {
-    int64_t mode = -1;
-    if (std::from_chars(text.begin(), text.end(), mode, 8).ptr == text.end() && mode >= 0 && mode <= 0777)
-      return mode;
-    return absl::InvalidArgumentError("argument must be an octal mode up to 777");
-  };
-  return Make(FIELD(unix_socket_mode), parse, [](int64_t mode) { return fmt::format("{:o}", mode); })
-      .Taking("number");
-}
-
-Value Password() {
-  return {[](Config& config, std::string_view text) {
-            config.password = text;
-            ++config.password_changes;
-            return absl::OkStatus();
-          },
-          Text(FIELD(password)).get, "text"};
-}
-
-Value AppendOnly() {
-  return {Make(FIELD(append_only), ParseYesNo, [](auto) { return ""; }).set,
-          [](const Config& config) { return std::string(YesNo(config.keeps_files())); }, "yes, no"};
-}
-
-Value SaveRules() {
-  const auto parse = [](std::string_view text) -> absl::StatusOr<std::string> {
-    const auto words = resp::SplitWords(text);
-    const auto is_count = [](const std::string& word) { return resp::ParseInteger(word) >= 0; };
-    if (!words || words->size() % 2 != 0 || !std::all_of(words->begin(), words->end(), is_count)) {
-      return absl::InvalidArgumentError("Invalid save parameters");
-    }
-    return fmt::to_string(fmt::join(*words, " "));
-  };
-  return Make(FIELD(save), parse, [](const std::optional<std::string>& rules) { return rules.value_or(""); })
-      .Taking("seconds changes ...", Form::kAddedWords);
-}
-
-Value OutputLimitsByClass() {
-  return {[](Config& config, std::string_view text) -> absl::Status {
-            config.output_limits = TRY(ParseOutputLimits(text, config.output_limits));
-            return absl::OkStatus();
-          },
-          [](const Config& config) { return ShowOutputLimits(config.output_limits); },
-          "class hard soft seconds ...", Form::kWords};
-}
-
-Value Percentiles() {
-  return Make(FIELD(latency_percentiles), ParsePercentiles,
-              [](const std::vector<double>& values) { return fmt::to_string(fmt::join(values, " ")); })
-      .Taking("list", Form::kWords);
-}
-
-template <typename Field>
-Value Checked(Field field, bool (*is_valid)(std::string_view), std::string_view otherwise) {
-  const auto parse = [=](std::string_view text) -> absl::StatusOr<std::string> {
-    if (!is_valid(text)) return absl::InvalidArgumentError(std::string(otherwise));
-    return std::string(text);
-  };
-  return Make(field, parse, [](const std::string& value) { return value; }).Taking("text");
-}
-
-template <typename Field>
-Value FileName(Field field) {
-  return Checked(
-      field, [](std::string_view text) { return !text.empty() && text.find('/') == std::string_view::npos; },
-      "argument can't be a path, just a filename");
-}
-
-template <typename Field>
-Value HostName(Field field) {
-  return Checked(
-      field, [](std::string_view text) { return text.empty() || IsHostName(text); },
-      "argument must be a host's name or address");
-}
-
-Value Primary() {
-  const auto parse = [](std::string_view text) -> absl::StatusOr<std::optional<PrimaryAddress>> {
-    const size_t space = std::min(text.find(' '), text.size());
-    if (text.empty() || ParseChoice(text, std::array<std::string_view, 1>{"no one"}).ok())
-      return std::nullopt;
-    if (const auto primary =
-            PrimaryAddress::Parse(text.substr(0, space), text.substr(std::min(space + 1, text.size()))))
-      return primary;
-    return absl::InvalidArgumentError("argument must be a host and a port");
-  };
-  const auto show = [](const std::optional<PrimaryAddress>& primary) {
-    return primary ? fmt::format("{} {}", primary->host, primary->port) : "";
-  };
-  return Make(FIELD(replication.primary), parse, show).Taking("host port", Form::kWords);
-}
-
-Value Fixed(std::string_view only, std::string_view why) {
-  return {[=](Config&, std::string_view text) {
-            return ParseChoice(text, {&only, 1}).ok() ? absl::OkStatus()
-                                                      : absl::InvalidArgumentError(std::string(why));
-          },
-          [=](const Config&) { return std::string(only); }, only.empty() ? "\"\"" : std::string(only)};
-}
-
-// Keeps a line of `least` to `most` words, for whoever can tell what it means.
-auto Kept(std::vector<Directive> Config::*list, size_t least, size_t most) {
-  return [=](Config& config, const Directive& line) {
-    if (line.words.size() < least || line.words.size() > most)
-      return absl::InvalidArgumentError("wrong number of arguments");
-    (config.*list).push_back(line);
-    return absl::OkStatus();
-  };
-}
 
 class SettingTable {
  public:
