@@ -15,7 +15,7 @@
 #include "io/backends.h"
 #include "io/file_threads.h"
 #include "io/mailbox.h"
-#include "io/posix_file.h"
+#include "io/system_error.h"
 
 namespace cairn::io {
 namespace {

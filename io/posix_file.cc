@@ -1,7 +1,6 @@
 #include "io/posix_file.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -12,6 +11,7 @@
 #include <filesystem>
 #include <system_error>
 
+#include "io/system_error.h"
 #include "io/try.h"
 
 namespace cairn::io {
@@ -100,19 +100,6 @@ class PosixFileSystem final : public FileSystem {
 };
 
 }  // namespace
-
-absl::Status SystemError(int number, std::string_view action, std::string_view subject) {
-  const std::string message =
-      fmt::format("{} {}: {}", action, subject, std::generic_category().message(number));
-  switch (number) {
-    case ENOSPC:
-    case EDQUOT: return absl::ResourceExhaustedError(message);
-    case ENOENT:
-    case EADDRNOTAVAIL:
-    case EAFNOSUPPORT: return absl::NotFoundError(message);
-    default: return absl::InternalError(message);
-  }
-}
 
 FileSystem& SystemFiles() {
   static PosixFileSystem files;

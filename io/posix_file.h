@@ -7,9 +7,6 @@
 
 namespace cairn::io {
 
-// "<action> <subject>: <reason>", with the status code that the error number stands for.
-absl::Status SystemError(int number, std::string_view action, std::string_view subject);
-
 class PosixFile final : public File {
  public:
   PosixFile(int descriptor, std::string path) : descriptor_(descriptor), path_(std::move(path)) {}

@@ -13,7 +13,7 @@
 #include <cstring>
 #include <memory>
 
-#include "io/posix_file.h"
+#include "io/system_error.h"
 #include "io/try.h"
 
 namespace cairn::io {

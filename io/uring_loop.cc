@@ -13,6 +13,7 @@
 #include "io/file_threads.h"
 #include "io/mailbox.h"
 #include "io/posix_file.h"
+#include "io/system_error.h"
 #include "io/try.h"
 
 namespace cairn::io {

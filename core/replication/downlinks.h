@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "core/replication/feed.h"
+#include "core/server/guarded.h"
 #include "core/server/server.h"
 
 namespace cairn {

@@ -9,6 +9,7 @@
 
 #include "core/replication/downlinks.h"
 #include "core/replication/uplink.h"
+#include "core/server/guarded.h"
 
 namespace cairn {
 

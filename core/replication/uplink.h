@@ -11,6 +11,7 @@
 
 #include "core/replication/intake.h"
 #include "core/replication/primary_stream.h"
+#include "core/server/guarded.h"
 #include "core/server/helper_thread.h"
 
 namespace cairn {

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "core/commands/command_table.h"
+#include "core/server/guarded.h"
 #include "core/store/namespace.h"
 #include "io/socket.h"
-#include "io/spin_lock.h"
 
 namespace cairn {
 
@@ -48,25 +48,6 @@ struct ClientLabels {
   size_t shard_channels = 0;
   int64_t redirect = -1;  // Of its invalidations: 0 for none, and -1 when it is not tracking.
   bool tracks_prefixes = false;
-};
-
-// A value that any thread may copy or change.
-template <typename T>
-class Guarded {
- public:
-  T Get() const {
-    const std::lock_guard lock(lock_);
-    return value_;
-  }
-  template <typename Change>
-  void Update(const Change& change) {
-    const std::lock_guard lock(lock_);
-    change(value_);
-  }
-
- private:
-  mutable io::SpinLock lock_;
-  T value_;
 };
 
 enum class Transport : uint8_t { kPlain, kTls };

@@ -14,7 +14,8 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
-#include "io/posix_file.h"
+#include "io/file.h"
+#include "io/system_error.h"
 #include "io/try.h"
 #include "resp/text.h"
 

@@ -9,7 +9,7 @@
 #include <bit>
 #include <cstdint>
 
-#include "core/store/transaction.h"
+#include "core/store/counter.h"
 
 namespace cairn {
 

@@ -15,6 +15,7 @@
 #include "core/server/clients.h"
 #include "core/server/config.h"
 #include "core/server/feature.h"
+#include "core/server/guarded.h"
 
 namespace cairn {
 

@@ -15,8 +15,8 @@
 #include <filesystem>
 #include <fstream>
 
-#include "io/posix_file.h"
 #include "io/socket.h"
+#include "io/system_error.h"
 #include "io/try.h"
 
 namespace cairn {

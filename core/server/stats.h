@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "core/server/clients.h"
+#include "core/server/guarded.h"
 #include "core/server/latency_histogram.h"
-#include "core/store/transaction.h"
+#include "core/store/counter.h"
 
 namespace cairn {
 

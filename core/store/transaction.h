@@ -5,13 +5,13 @@
 // of these and reuses it. Include key.h to use it.
 #pragma once
 
-#include <atomic>
 #include <optional>
 #include <random>
 #include <span>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "core/store/counter.h"
 #include "core/store/events.h"
 #include "core/store/journal.h"
 #include "core/store/lock_set.h"
@@ -23,16 +23,6 @@
 namespace cairn {
 
 class Key;
-
-// Written by one thread and read by any.
-class Counter {
- public:
-  void Add(uint64_t amount = 1) { value_.store(value() + amount, std::memory_order_relaxed); }
-  uint64_t value() const { return value_.load(std::memory_order_relaxed); }
-
- private:
-  std::atomic<uint64_t> value_ = 0;
-};
 
 struct KeyStats {
   Counter hits;

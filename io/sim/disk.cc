@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <utility>
 
-#include "io/posix_file.h"
+#include "io/system_error.h"
 #include "io/try.h"
 
 namespace cairn::io::sim {
