@@ -139,11 +139,6 @@ bool LogWriter::has_writes_in_flight() const {
   return !writes_.empty() && failure_.ok();
 }
 
-LogPoint LogWriter::last_point() const {
-  const std::lock_guard lock(mutex_);
-  return last_;
-}
-
 bool LogWriter::HasPublished() const {
   return std::any_of(lanes_.begin(), lanes_.end(), [](const Lane& lane) { return lane.size() > 0; });
 }

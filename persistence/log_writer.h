@@ -105,7 +105,6 @@ class LogWriter {
   GroupNumber acknowledged() const { return acknowledged_.load(std::memory_order_acquire); }
   GroupNumber durable() const { return durable_.load(std::memory_order_acquire); }
   bool has_writes_in_flight() const;
-  LogPoint last_point() const;
   // The last group sealed, the segment in use, and the data's position. That names the last change by the
   // group in which some server first logged it, so stores with equal positions hold equal data. Its version
   // rises with every group that changes anything.

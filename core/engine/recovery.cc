@@ -282,7 +282,7 @@ absl::StatusOr<Recovered> Recover(Store& store, persistence::Storage& storage,
   const Recovered recovered =
       TRY(ReplayAll(store, storage, environment, log, progress, between_batches, nullptr));
   TRY(storage.StartLog(log, recovered.position));
-  store.RaiseClocks(storage.log().last_point().version);
+  store.RaiseClocks(storage.log().end().point.version);
   return recovered;
 }
 

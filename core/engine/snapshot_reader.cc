@@ -41,8 +41,7 @@ absl::StatusOr<PageRef> SnapshotReader::PageAt(Address address, const FetchedPag
   for (const FetchedPages* pages : {&fetched, &chunk_.pages}) {
     if (const auto found = pages->find(address.bits()); found != pages->end()) return found->second.page;
   }
-  persistence::BlobRead read = engine_.storage()->StartRead(address);
-  return DecodePage(read, read.ReadAndFinish(), address);
+  return ReadPage(*engine_.storage(), address);
 }
 
 absl::StatusOr<bool> SnapshotReader::Fill(io::ByteBuffer& out) {

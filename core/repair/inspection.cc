@@ -81,9 +81,7 @@ absl::StatusOr<InspectionTotals> Inspector::Run(const std::vector<std::string>& 
 absl::StatusOr<PageRef> Inspector::Read(const PageRef& page) {
   if (page.resident()) return page;
   CHECK(page.cold());
-  const Address address = page.address();
-  persistence::BlobRead read = storage_->StartRead(address);
-  return DecodePage(read, read.ReadAndFinish(), address);
+  return ReadPage(*storage_, page.address());
 }
 
 absl::Status Inspector::ReadKey(KeyspaceId keyspace, const Entry& entry) {

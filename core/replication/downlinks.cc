@@ -166,10 +166,7 @@ void Downlinks::Recount(const ReplicationConfig& config) {
     if (link.replica) feeds->push_back(link.feed);
     if (!link.replica || !link.replica->online) continue;
     durable.push_back(link.replica->durable);
-    prompt += std::chrono::floor<std::chrono::seconds>(now - link.replica->heard_at).count() <=
-                      config.max_lag_seconds
-                  ? 1
-                  : 0;
+    if (link.replica->IsPrompt(now, config)) ++prompt;
   }
   const bool has_links = !feeds->empty();
   std::shared_ptr<const std::vector<std::shared_ptr<Feed>>> swapped = std::move(feeds);

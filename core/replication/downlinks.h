@@ -24,6 +24,14 @@ struct ReplicaState {
   GroupNumber applied = 0;
   GroupNumber durable = 0;
   io::Duration heard_at{};
+
+  int64_t LagSeconds(io::Duration now) const {
+    return std::chrono::floor<std::chrono::seconds>(now - heard_at).count();
+  }
+  // Whether it counts for min-replicas-to-write.
+  bool IsPrompt(io::Duration now, const ReplicationConfig& config) const {
+    return online && LagSeconds(now) <= config.max_lag_seconds;
+  }
 };
 
 class Downlinks final : public Feature {

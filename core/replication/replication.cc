@@ -212,14 +212,14 @@ void Replication::AddInfo(Session& session, InfoWriter& info) {
   if (link.primary) AddUplinkInfo(link, config, info);
   const std::vector<ReplicaState> replicas = downlinks_.Replicas();
   info.Add("connected_slaves", replicas.size());
+  const io::Duration now = session.worker().clock().Steady();
   int64_t prompt = 0;
   for (size_t i = 0; i < replicas.size(); ++i) {
     const ReplicaState& replica = replicas[i];
-    const int64_t lag = SecondsIn(session.worker().clock().Steady() - replica.heard_at);
-    prompt += replica.online && lag <= config.replication.max_lag_seconds ? 1 : 0;
+    if (replica.IsPrompt(now, config.replication)) ++prompt;
     info.Add(fmt::format("slave{}", i),
              fmt::format("ip={},port={},state={},offset={},lag={}", replica.host, replica.port,
-                         replica.online ? "online" : "send_bulk", replica.offset, lag));
+                         replica.online ? "online" : "send_bulk", replica.offset, replica.LagSeconds(now)));
   }
   if (config.replication.min_replicas > 0) info.Add("min_slaves_good_slaves", prompt);
   info.Add("master_failover_state", !fails_over_   ? "no-failover"

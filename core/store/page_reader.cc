@@ -21,6 +21,11 @@ absl::StatusOr<PageRef> DecodePage(const persistence::BlobRead& read, const absl
   return page;
 }
 
+absl::StatusOr<PageRef> ReadPage(const persistence::Storage& storage, Address address) {
+  persistence::BlobRead read = storage.StartRead(address);
+  return DecodePage(read, read.ReadAndFinish(), address);
+}
+
 PageRef PageReader::Read(std::span<const Address> wanted) {
   if (fetched_ != nullptr) {
     if (const auto found = fetched_->find(wanted[0].bits()); found != fetched_->end())
@@ -28,8 +33,7 @@ PageRef PageReader::Read(std::span<const Address> wanted) {
   }
   if (may_miss_ && !journal_.changed()) throw PageMiss{{wanted.begin(), wanted.end()}};
   ++reads_on_the_spot_;
-  persistence::BlobRead read = storage_->StartRead(wanted[0]);
-  return OrThrow(DecodePage(read, read.ReadAndFinish(), wanted[0]));
+  return OrThrow(ReadPage(*storage_, wanted[0]));
 }
 
 }  // namespace cairn

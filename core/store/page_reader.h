@@ -36,6 +36,9 @@ using FetchedPages = absl::flat_hash_map<uint64_t, FetchedPage>;
 absl::StatusOr<PageRef> DecodePage(const persistence::BlobRead& read, const absl::StatusOr<size_t>& length,
                                    Address address);
 
+// Reads it on this thread, and blocks.
+absl::StatusOr<PageRef> ReadPage(const persistence::Storage& storage, Address address);
+
 class PageReader final : public Pager {
  public:
   PageReader(const Store& store, const Journal& journal, persistence::Storage* storage)
