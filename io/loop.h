@@ -2,7 +2,8 @@
 //
 // Only the thread that created a loop may call it, apart from Post() and Wake(). Callbacks run
 // inside Turn() and never inside the call that started the operation. Operations start at the next
-// Turn() or Submit(), so that a whole turn's sends and writes cost one system call.
+// Turn() or Submit(), so that a whole turn's sends and reads cost one system call. What goes to a helper
+// thread, as every durable write does, starts at once.
 #pragma once
 
 #include <sys/uio.h>

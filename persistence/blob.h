@@ -2,7 +2,6 @@
 // length and a flag, then its bytes, or a varint of their compressed length and an LZ4 block.
 #pragma once
 
-#include <optional>
 #include <string_view>
 
 #include "absl/status/statusor.h"

@@ -1,7 +1,5 @@
 #include "persistence/blob_writer.h"
 
-#include <algorithm>
-
 #include "io/try.h"
 
 namespace cairn::persistence {

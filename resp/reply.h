@@ -54,7 +54,7 @@ class Output {
   size_t attached_size_ = 0;
 };
 
-// The text that Redis gives a double: the shortest that reads back exactly.
+// The text that Redis gives a double, as DoubleText has it.
 std::string FormatDouble(double value);
 
 class Reply {

@@ -4,7 +4,6 @@
 #pragma once
 
 #include <climits>
-#include <functional>
 #include <string>
 
 #include "core/backup/download.h"

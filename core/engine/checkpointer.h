@@ -7,7 +7,6 @@
 #include <atomic>
 #include <map>
 #include <mutex>
-#include <vector>
 
 #include "core/engine/image_walk.h"
 #include "persistence/storage.h"

@@ -1,7 +1,5 @@
 #include "core/engine/engine.h"
 
-#include <glog/logging.h>
-
 #include "core/engine/cleaner.h"
 #include "core/engine/disk_governor.h"
 #include "core/engine/expirer.h"

@@ -5,10 +5,7 @@
 // second has returned or after the third has begun. Any thread may call the rest.
 #pragma once
 
-#include <atomic>
 #include <memory>
-#include <mutex>
-#include <optional>
 #include <vector>
 
 #include "core/engine/checkpointer.h"

@@ -23,8 +23,8 @@ class NameSorter final : public Job {
     const LiveKeyspace& live = unsorted_.back();
     const ScanPosition from = live.keyspace->unsorted();
     if (from < kScanEnd && !place.transaction.locks().TryLock(PartitionAt(from))) return false;
-    from < kScanEnd&& from == live.keyspace->unsorted() && live.current() ? live.keyspace->SortSome()
-                                                                          : unsorted_.pop_back();
+    const bool goes_on = from < kScanEnd && from == live.keyspace->unsorted() && live.current();
+    goes_on ? live.keyspace->SortSome() : unsorted_.pop_back();
     place.finish();
     return true;
   }

@@ -78,8 +78,8 @@ void Nodes(Args, Session& session, Reply& reply) {
 
 void Info(Args, Session&, Reply& reply) {
   reply.Verbatim(fmt::format(
-      "cluster_state:ok\r\ncluster_slots_assigned:{0}\r\ncluster_slots_ok:{0}\r\ncluster_slots_pfail:"
-      "0\r\ncluster_slots_fail:0\r\n"
+      "cluster_state:ok\r\ncluster_slots_assigned:{0}\r\ncluster_slots_ok:{0}\r\n"
+      "cluster_slots_pfail:0\r\ncluster_slots_fail:0\r\n"
       "cluster_known_nodes:1\r\ncluster_size:1\r\ncluster_current_epoch:1\r\ncluster_my_epoch:1\r\n",
       kSlots));
 }

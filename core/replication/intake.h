@@ -1,8 +1,8 @@
 // How a replica takes in what its primary sends after the handshake. It belongs to the first worker.
 #pragma once
 
-#include <deque>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>

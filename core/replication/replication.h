@@ -4,7 +4,6 @@
 // that the old primary may have given out.
 #pragma once
 
-#include <mutex>
 #include <optional>
 
 #include "core/replication/downlinks.h"

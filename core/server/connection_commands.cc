@@ -67,8 +67,8 @@ Status Hello(Args args, Session& session, Reply& reply) {
   if (session.In(Mode::kUnauthenticated)) {
     return Error(
         "NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO <proto> AUTH "
-        "<user> "
-        "<pass> option can be used to authenticate the client and select the RESP protocol version at the "
+        "<user> <pass> option can be used to authenticate the client and select the RESP protocol version at "
+        "the "
         "same time");
   }
   if (name) session.client().labels.Update([&](ClientLabels& labels) { labels.name = *name; });

@@ -4,7 +4,6 @@
 // and those on the command path only for sessions that have asked for them.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 #include <vector>

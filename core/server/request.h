@@ -1,9 +1,6 @@
 // A request that has been parsed and looked up.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "core/commands/command_table.h"
 #include "core/store/hash.h"
 

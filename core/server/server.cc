@@ -1,7 +1,5 @@
 #include "core/server/server.h"
 
-#include <random>
-
 #include "core/commands/families.h"
 #include "core/server/server_commands.h"
 #include "core/server/service.h"

@@ -5,8 +5,6 @@
 
 namespace cairn {
 
-class Server;
-
 Family ConnectionCommands();
 Family MultiCommands();
 Family AdminCommands();

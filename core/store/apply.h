@@ -1,4 +1,4 @@
-// The one way in which records change the store: for recovery, and for undoing.
+// The one way in which records change the store: for recovery, replicas, restoring and undoing.
 #pragma once
 
 #include "core/store/transaction.h"

@@ -1,8 +1,5 @@
 #include "core/store/collection.h"
 
-#include <glog/logging.h>
-
-#include <array>
 #include <string>
 #include <vector>
 

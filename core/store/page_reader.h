@@ -4,7 +4,6 @@
 // connection has fetched the pages. Any other reads on the spot: slower, never wrong.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"

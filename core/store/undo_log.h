@@ -1,12 +1,11 @@
-// What it takes to put back a transaction that turns out to pass a quota. It is kept only in
-// namespaces with a cap, and belongs to one worker.
+// What it takes to put back a transaction. It is kept only where that can happen: in a namespace with a
+// cap, for a tenant's script, and for what a read on a replica expires. It belongs to one worker.
 //
 // A flat value is put back whole, which is cheap because its page is shared. Changes to trees and
 // patches of strings are put back by records that say the reverse.
 #pragma once
 
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "core/store/entry.h"

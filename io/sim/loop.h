@@ -10,7 +10,6 @@
 #include <map>
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "io/loop.h"
 #include "io/sim/disk.h"
