@@ -1,3 +1,4 @@
+#include "persistence/block.h"
 #include "tests/support/server_test.h"
 
 namespace cairn::test {
