@@ -4,7 +4,6 @@
 // connection has fetched the pages. Any other reads on the spot: slower, never wrong.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -35,6 +34,9 @@ using FetchedPages = absl::flat_hash_map<uint64_t, FetchedPage>;
 // The page in a read for which Finish() gave `length`.
 absl::StatusOr<PageRef> DecodePage(const persistence::BlobRead& read, const absl::StatusOr<size_t>& length,
                                    Address address);
+
+// Reads it on this thread, and blocks.
+absl::StatusOr<PageRef> ReadPage(const persistence::Storage& storage, Address address);
 
 class PageReader final : public Pager {
  public:

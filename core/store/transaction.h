@@ -5,13 +5,13 @@
 // of these and reuses it. Include key.h to use it.
 #pragma once
 
-#include <atomic>
 #include <optional>
 #include <random>
 #include <span>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "core/store/counter.h"
 #include "core/store/events.h"
 #include "core/store/journal.h"
 #include "core/store/lock_set.h"
@@ -23,16 +23,6 @@
 namespace cairn {
 
 class Key;
-
-// Written by one thread and read by any.
-class Counter {
- public:
-  void Add(uint64_t amount = 1) { value_.store(value() + amount, std::memory_order_relaxed); }
-  uint64_t value() const { return value_.load(std::memory_order_relaxed); }
-
- private:
-  std::atomic<uint64_t> value_ = 0;
-};
 
 struct KeyStats {
   Counter hits;
@@ -97,7 +87,10 @@ class Transaction {
   // none, unless the database's names are in order.
   bool WalkInOrder(const ByteRange& range, Direction direction, absl::FunctionRef<bool(const Entry&)> visit);
   Usage UsageOf(Database db);
+  // The reply then waits for every change so far, as it may show any of them.
   void LockAll();
+  // For a command that shows no data. Its reply does not wait for writes that may never be acknowledged.
+  void LockAllWithoutReading();
   // Both take the annex along.
   void Clear(Database db) { Clear(*space_, db); }
   void Clear(Namespace& space, Database db);

@@ -1,3 +1,4 @@
+#include "persistence/block.h"
 #include "tests/support/server_test.h"
 
 namespace cairn::test {
@@ -39,6 +40,18 @@ TEST_F(DurabilityTest, AReadOfDurableDataDoesNotWaitForOthersWrites) {
   RunUntilIdle();
   EXPECT_THAT(Connect().Call("GET", "settled"), IsBulk("1"));
   EXPECT_FALSE(write.ready());
+}
+
+TEST_F(DurabilityTest, AWriteThatIsPipelinedBeforePsyncWaitsForItsSync) {
+  ASSERT_THAT(Call("REPLCONF", "cairn-format", std::to_string(persistence::kFormatVersion)), IsOk());
+  disk().HoldSyncs();
+  const PendingReply write = Send("SET", "k", "v");
+  Send("PSYNC", "0:0:0", "0");
+  RunUntilIdle();
+  EXPECT_FALSE(write.ready());
+  client().Close();
+  disk().HoldSyncs(false);
+  RunUntilIdle();
 }
 
 TEST_F(DurabilityTest, ABlockedClientGetsOnlyWhatIsDurable) {
