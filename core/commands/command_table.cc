@@ -1,7 +1,7 @@
 #include "core/commands/command_table.h"
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "core/commands/text.h"
 
 namespace cairn {
 namespace {
@@ -10,16 +10,11 @@ using namespace command_flag;
 
 constexpr size_t kMaxQuotedBytes = 128;
 
-std::string Upper(std::string_view text) { return absl::AsciiStrToUpper(std::string(text)); }
-
 std::string_view OwnName(const CommandInfo& subcommand) {
   return subcommand.name.substr(subcommand.name.find('|') + 1);
 }
 
-// As far as a C string would go.
-std::string_view Excerpt(std::string_view text, size_t size) {
-  return text.substr(0, std::min(size, text.find('\0')));
-}
+std::string_view Excerpt(std::string_view text, size_t size) { return UpToNul(text.substr(0, size)); }
 
 Categories ImpliedCategories(const Command& row) {
   Categories implied = row.Has(kFast) ? category::kFast : category::kSlow;
@@ -71,8 +66,8 @@ CommandInfo& CommandTable::AddRow(const Command& row, const Family& family) {
 }
 
 CommandTable::Slot CommandTable::MakeSlot(std::string_view name, const CommandInfo& command) {
-  const uint64_t word = WordOf(spellings_.emplace_back(absl::AsciiStrToLower(std::string(name))));
-  return {word, word ^ WordOf(Upper(name)), static_cast<uint32_t>(name.size()),
+  const uint64_t word = WordOf(spellings_.emplace_back(LowerCase(name)));
+  return {word, word ^ WordOf(UpperCase(name)), static_cast<uint32_t>(name.size()),
           static_cast<uint32_t>(spellings_.size() - 1), &command};
 }
 
@@ -130,16 +125,22 @@ Error CommandTable::Misfit(const CommandInfo* command, Argv argv) {
   }
   if (!command->subcommands.empty() && argv.size() > 1) {
     return Error::Format("ERR unknown subcommand '{}'. Try {} HELP.", Excerpt(argv[1], kMaxQuotedBytes),
-                         Upper(command->name));
+                         UpperCase(command->name));
   }
-  return WrongArity(command->Has(kFromModule) ? Upper(command->name) : command->name);
+  return WrongArity(command->Has(kFromModule) ? UpperCase(command->name) : command->name);
+}
+
+std::optional<Categories> FindCategory(std::string_view name) {
+  const auto* const found = std::find(category::kNames.begin(), category::kNames.end(), LowerCase(name));
+  if (found == category::kNames.end()) return std::nullopt;
+  return Categories{1} << (found - category::kNames.begin());
 }
 
 void ReplyWithHelp(const CommandInfo& container, Reply& reply) {
   reply.Array(1 + 2 * container.subcommands.size());
-  reply.Simple(Upper(container.name) + " <subcommand> [<arg> [value] [opt] ...]. Subcommands are:");
+  reply.Simple(UpperCase(container.name) + " <subcommand> [<arg> [value] [opt] ...]. Subcommands are:");
   for (const CommandInfo* subcommand : container.subcommands) {
-    reply.Simple(fmt::format("{}{}{}", Upper(OwnName(*subcommand)), subcommand->syntax.empty() ? "" : " ",
+    reply.Simple(fmt::format("{}{}{}", UpperCase(OwnName(*subcommand)), subcommand->syntax.empty() ? "" : " ",
                              subcommand->syntax));
     reply.Simple(fmt::format("    {}", subcommand->summary));
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -110,6 +111,9 @@ class CommandTable {
   Index by_row_ = Index(kSlots);
   Index by_request_ = Index(kSlots);
 };
+
+// In any letter case.
+std::optional<Categories> FindCategory(std::string_view name);
 
 // The reply to a container's HELP, which has no handler.
 void ReplyWithHelp(const CommandInfo& container, Reply& reply);

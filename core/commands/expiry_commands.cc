@@ -1,6 +1,7 @@
 // Setting and reading keys' deadlines.
 #include "core/commands/deadlines.h"
 #include "core/commands/families.h"
+#include "core/commands/text.h"
 
 namespace cairn {
 namespace {
@@ -16,8 +17,7 @@ constexpr std::string_view ExpireCommandFor(TimeForm form) {
 Result<DeadlineCondition> ParseCondition(Args args) {
   DeadlineCondition condition;
   while (!args.empty()) {
-    if (!condition.Take(args))
-      return Error::Format("ERR Unsupported option {}", args[0].substr(0, args[0].find('\0')));
+    if (!condition.Take(args)) return Error::Format("ERR Unsupported option {}", UpToNul(args[0]));
   }
   if (condition.nx && (condition.xx || condition.gt || condition.lt)) {
     return Error("ERR NX and XX, GT or LT options at the same time are not compatible");

@@ -6,7 +6,7 @@
 
 #include "core/commands/deadlines.h"
 #include "core/commands/families.h"
-#include "core/commands/numbers.h"
+#include "core/commands/text.h"
 #include "core/types/hash.h"
 
 namespace cairn {
@@ -59,8 +59,7 @@ Result<Words> ParseFieldsAndOptions(Args args, size_t width, const FieldErrors& 
   Words fields;
   while (!args.empty()) {
     if (!args.Take("FIELDS")) {
-      if (!TRY(take_option(args)))
-        return Error::Format("ERR unknown argument: {}", args[0].substr(0, args[0].find('\0')));
+      if (!TRY(take_option(args))) return Error::Format("ERR unknown argument: {}", UpToNul(args[0]));
       continue;
     }
     if (!fields.empty()) return Error("ERR FIELDS keyword specified multiple times");

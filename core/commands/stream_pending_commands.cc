@@ -5,6 +5,7 @@
 #include "core/commands/families.h"
 #include "core/commands/numbers.h"
 #include "core/commands/stream_syntax.h"
+#include "core/commands/text.h"
 
 namespace cairn {
 namespace {
@@ -50,7 +51,7 @@ Status XNack(Args args, Transaction& store, Reply& reply) {
     } else if (args.Take("FORCE")) {
       force = true;
     } else {
-      return Error::Format("ERR Unrecognized XNACK option '{}'", Printable(args[0]));
+      return Error::Format("ERR Unrecognized XNACK option '{}'", UpToNul(args[0]));
     }
   }
   if (texts.empty()) return Error("ERR syntax error, expected IDS keyword");
@@ -223,7 +224,7 @@ Status XClaim(Args args, Transaction& store, Reply& reply) {
     } else if (args.Take("LASTID", 1)) {
       last_id = TRY(ToStreamId(args.Next()));
     } else {
-      return Error::Format("ERR Unrecognized XCLAIM option '{}'", Printable(args[0]));
+      return Error::Format("ERR Unrecognized XCLAIM option '{}'", UpToNul(args[0]));
     }
   }
   if (terms.delivered_at < 0 || terms.delivered_at > now) terms.delivered_at = now;

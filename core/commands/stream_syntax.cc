@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "core/commands/text.h"
+
 namespace cairn {
 namespace {
 
@@ -26,7 +28,7 @@ bool IsExclusive(std::string_view bound) { return bound.size() > 1 && bound.fron
 
 Result<StreamId> ToStreamId(std::string_view text, uint64_t default_sequence) {
   if (text.size() > kMaxIdBytes) return kInvalidStreamId;
-  text = text.substr(0, text.find('\0'));
+  text = UpToNul(text);
   const size_t dash = text.find('-');
   StreamId id{TRY(ToIdPart(text.substr(0, dash))), default_sequence};
   if (dash != std::string_view::npos) id.sequence = TRY(ToIdPart(text.substr(dash + 1)));
@@ -85,13 +87,13 @@ Result<Stream> OpenExistingStream(Transaction& store, std::string_view key, Erro
 Result<StreamGroup> FindKeyAndGroup(Stream& stream, std::string_view name, std::string_view context) {
   if (std::optional<StreamGroup> group = StreamGroup::Find(stream, name)) return std::move(*group);
   return Error::Format("NOGROUP No such key '{}' or consumer group '{}'{}",
-                       Printable(stream.items().key().name()), Printable(name), context);
+                       UpToNul(stream.items().key().name()), UpToNul(name), context);
 }
 
 Result<StreamGroup> FindGroup(Stream& stream, std::string_view name) {
   if (std::optional<StreamGroup> group = StreamGroup::Find(stream, name)) return std::move(*group);
-  return Error::Format("NOGROUP No such consumer group '{}' for key name '{}'", Printable(name),
-                       Printable(stream.items().key().name()));
+  return Error::Format("NOGROUP No such consumer group '{}' for key name '{}'", UpToNul(name),
+                       UpToNul(stream.items().key().name()));
 }
 
 StreamIdText::StreamIdText(StreamId id) {

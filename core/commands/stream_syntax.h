@@ -33,8 +33,6 @@ Result<Stream> OpenExistingStream(Transaction& store, std::string_view key, Erro
 Result<StreamGroup> FindKeyAndGroup(Stream& stream, std::string_view name, std::string_view context = "");
 Result<StreamGroup> FindGroup(Stream& stream, std::string_view name);
 
-// An argument as an error quotes it.
-inline std::string_view Printable(std::string_view text) { return text.substr(0, text.find('\0')); }
 // For a subcommand's option that is unknown or lacks its value.
 inline Error BadSubcommandSyntax(std::string_view container, std::string_view subcommand) {
   return Error::Format("ERR unknown subcommand or wrong number of arguments for '{}'. Try {} HELP.",

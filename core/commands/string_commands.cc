@@ -4,10 +4,10 @@
 #include <optional>
 #include <string>
 
-#include "absl/strings/ascii.h"
 #include "core/commands/deadlines.h"
 #include "core/commands/families.h"
 #include "core/commands/index_range.h"
+#include "core/commands/text.h"
 #include "core/types/string.h"
 
 namespace cairn {
@@ -35,7 +35,7 @@ struct Comparison {
     if (!key.exists()) return !equal;
     if (!by_digest) return (key.Bytes() == operand) == equal;
     if (operand.size() != 16) return Error("ERR must be exactly 16 hexadecimal characters");
-    return (DigestOf(key.Bytes()) == absl::AsciiStrToLower(std::string(operand))) == equal;
+    return (DigestOf(key.Bytes()) == LowerCase(operand)) == equal;
   }
 
   bool by_digest = false;

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "absl/strings/ascii.h"
 #include "core/commands/key_flags.h"
 #include "core/introspection/families.h"
 #include "core/introspection/syntax.h"
@@ -212,9 +211,7 @@ Status List(Args args, Session& session, Reply& reply) {
     if (args.Take("PATTERN")) {
       pattern = args.Next();
     } else if (args.Take("ACLCAT")) {
-      const auto* const found = std::find(category::kNames.begin(), category::kNames.end(),
-                                          absl::AsciiStrToLower(std::string(args.Next())));
-      wanted = found == category::kNames.end() ? 0 : 1U << (found - category::kNames.begin());
+      wanted = FindCategory(args.Next()).value_or(0);
     } else if (args.Take("MODULE")) {
       args.Next();
       wanted = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "core/commands/text.h"
 
 namespace cairn {
 namespace {
@@ -60,7 +61,7 @@ class Parser {
   static Argument Word(std::string_view word) {
     if (word == "..." || std::any_of(word.begin(), word.end(), absl::ascii_islower))
       return {.name = std::string(word)};
-    return {.kind = Kind::kToken, .name = absl::AsciiStrToLower(std::string(word)), .token = word};
+    return {.kind = Kind::kToken, .name = LowerCase(word), .token = word};
   }
 
   void AddBracketed(Sequence& sequence, bool optional) {

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <string>
 
+#include "core/commands/text.h"
+
 namespace cairn::lua {
 namespace {
 
@@ -15,9 +17,6 @@ int64_t NumberIn(std::string_view line) {
   std::from_chars(line.begin(), line.end(), number);
   return number;
 }
-
-// As far as a C string would go, which is what Redis takes.
-std::string_view UpToNul(std::string_view text) { return text.substr(0, text.find('\0')); }
 
 class ReplyWriter {
  public:

@@ -2,6 +2,7 @@
 
 #include "absl/strings/ascii.h"
 #include "core/commands/args.h"
+#include "core/commands/text.h"
 #include "core/scripting/conversion.h"
 
 namespace cairn {
@@ -11,8 +12,6 @@ constexpr std::chrono::milliseconds kLongestLoad(500);
 constexpr std::string_view kBadName =
     "Library names can only contain letters, numbers, or underscores(_) and must be at least one character "
     "long";
-
-std::string Lower(std::string_view text) { return absl::AsciiStrToLower(std::string(text)); }
 
 bool IsName(std::string_view name) {
   return !name.empty() && std::all_of(name.begin(), name.end(),
@@ -66,7 +65,7 @@ class Registration final : public lua::Activity {
                                     : "wrong number of arguments to redis.register_function";
     if (problem != nullptr) return lua::RaiseError(lua, problem);
     if (!IsName(function.name)) return lua::RaiseError(lua, kBadName);
-    const std::string key = Lower(function.name);
+    const std::string key = LowerCase(function.name);
     if (library_.functions.contains(key))
       return lua::RaiseError(lua, "Function already exists in the library");
     function.callback = lua::Reference{luaL_ref(lua, LUA_REGISTRYINDEX)};
@@ -124,7 +123,7 @@ class Registration final : public lua::Activity {
       return "flags argument to redis.register_function must be a table representing function flags";
     for (int index = 1; index <= static_cast<int>(lua_objlen(lua, -1)); ++index) {
       lua_rawgeti(lua, -1, index);
-      if (!flags.Add(Lower(lua::TextAt(lua, -1)))) return "unknown flag given";
+      if (!flags.Add(LowerCase(lua::TextAt(lua, -1)))) return "unknown flag given";
       lua_pop(lua, 1);
     }
     return nullptr;
@@ -190,7 +189,7 @@ bool Libraries::Delete(const std::string& name) {
 }
 
 const Function* Libraries::Find(std::string_view name) const {
-  const auto found = functions_.find(Lower(name));
+  const auto found = functions_.find(LowerCase(name));
   return found == functions_.end() ? nullptr : found->second;
 }
 

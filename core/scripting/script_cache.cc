@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
+#include "core/commands/text.h"
 #include "resp/text.h"
 
 namespace cairn {
@@ -60,8 +60,7 @@ Result<const Script*> ScriptCache::Add(std::string_view source, bool pinned) {
 
 const Script* ScriptCache::Find(std::string_view digest) {
   auto found = by_digest_.find(digest);
-  if (found == by_digest_.end() && digest.size() == 40)
-    found = by_digest_.find(absl::AsciiStrToLower(std::string(digest)));
+  if (found == by_digest_.end() && digest.size() == 40) found = by_digest_.find(LowerCase(digest));
   return found == by_digest_.end() ? nullptr : Use(found->second, /*pin=*/false);
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/commands/text.h"
 #include "core/search/search.h"
 #include "core/search/syntax.h"
 #include "core/search/text/analyzer.h"
@@ -15,12 +16,6 @@ using namespace key_flag;
 
 constexpr std::array<std::string_view, 3> kLayoutNames = {"float32", "int8", "pq"};
 constexpr size_t kBucketsPerScan = 1024;
-
-std::string Lower(std::string_view word) {
-  std::string lower(word);
-  for (char& byte : lower) byte = static_cast<char>(byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte);
-  return lower;
-}
 
 NamedIndex Define(SettingsKey& key, std::string_view index, const IndexSettings& settings) {
   const bool is_new = !key.settings();
@@ -80,11 +75,11 @@ Status IndexSet(Args args, Transaction& store, Reply& reply) {
   while (!args.empty()) {
     if (args.Take("LAYOUT", 1)) {
       const size_t number =
-          std::find(kLayoutNames.begin(), kLayoutNames.end(), Lower(args.Next())) - kLayoutNames.begin();
+          std::find(kLayoutNames.begin(), kLayoutNames.end(), LowerCase(args.Next())) - kLayoutNames.begin();
       if (number == kLayoutNames.size()) return Error("ERR the layout must be float32, int8 or pq");
       settings.layout = static_cast<Layout>(number);
     } else if (args.Take("LANGUAGE", 1)) {
-      settings.language = Lower(args.Next());
+      settings.language = LowerCase(args.Next());
       if (!IsLanguage(settings.language)) return Error("ERR the language must be one of Snowball's, or none");
     } else if (args.Take("DIM", 1)) {
       const int64_t dimension =

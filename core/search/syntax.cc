@@ -1,5 +1,7 @@
 #include "core/search/syntax.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -70,9 +72,7 @@ Error WrongDimension(size_t given, size_t wanted) {
 }
 
 std::string JoinWords(std::span<const std::string_view> words) {
-  std::string text;
-  for (const std::string_view& word : words) text.append(&word == words.data() ? 0 : 1, ' ').append(word);
-  return text;
+  return fmt::to_string(fmt::join(words, " "));
 }
 
 }  // namespace cairn::search

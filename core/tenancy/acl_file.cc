@@ -2,14 +2,9 @@
 
 #include <algorithm>
 
-#include "absl/strings/ascii.h"
-
 namespace cairn {
 
-bool IsUserName(std::string_view name) {
-  return !name.empty() && std::none_of(name.begin(), name.end(),
-                                       [](char byte) { return byte == '\0' || absl::ascii_isspace(byte); });
-}
+bool IsUserName(std::string_view name) { return !name.empty() && !HasSpaces(name); }
 
 std::string AclLine(const User& user) { return fmt::format("user {} {}", user.name(), user.Describe()); }
 

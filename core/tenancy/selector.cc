@@ -6,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "core/commands/key_flags.h"
+#include "core/commands/text.h"
 #include "core/types/glob.h"
 
 namespace cairn {
@@ -13,13 +14,6 @@ namespace {
 
 constexpr const char* kSyntax = "Syntax error";
 constexpr const char* kUnknown = "Unknown command or category name in ACL";
-
-std::string Lower(std::string_view text) { return absl::AsciiStrToLower(std::string(text)); }
-
-bool HasSpaces(std::string_view text) {
-  return std::any_of(text.begin(), text.end(),
-                     [](char byte) { return byte == '\0' || absl::ascii_isspace(byte); });
-}
 
 // SORT's BY and GET read keys that no argument names.
 std::optional<std::string_view> SortOptionWithOtherKeys(const Request& request) {
@@ -38,10 +32,9 @@ std::optional<std::string_view> SortOptionWithOtherKeys(const Request& request) 
 
 }  // namespace
 
-std::optional<Categories> FindCategory(std::string_view name) {
-  const auto* const found = std::find(category::kNames.begin(), category::kNames.end(), Lower(name));
-  if (found == category::kNames.end()) return std::nullopt;
-  return Categories{1} << (found - category::kNames.begin());
+bool HasSpaces(std::string_view text) {
+  return std::any_of(text.begin(), text.end(),
+                     [](char byte) { return byte == '\0' || absl::ascii_isspace(byte); });
 }
 
 const char* Selector::Apply(std::string_view rule, const CommandTable& commands) {
@@ -76,7 +69,7 @@ const char* Selector::AddKeyPattern(std::string_view rule) {
            "Try 'resetkeys' to start with an empty list of patterns";
   }
   const size_t tilde = std::min(rule.find('~'), rule.size());
-  const std::string rights = rule.front() == '%' ? Lower(rule.substr(1, tilde - 1)) : "rw";
+  const std::string rights = rule.front() == '%' ? LowerCase(rule.substr(1, tilde - 1)) : "rw";
   const std::string_view glob = rule.substr(std::min(tilde + 1, rule.size()));
   if (rights.empty() || rights.find_first_not_of("rw") != std::string::npos || HasSpaces(glob))
     return kSyntax;
@@ -122,9 +115,9 @@ const char* Selector::ChangeCommands(bool allow, std::string_view name, const Co
     if (container == nullptr || !container->subcommands.empty()) return kUnknown;
     if (container->parent != nullptr) return "Allowing first-arg of a subcommand is not supported";
     if (bar + 1 == name.size() || HasSpaces(name)) return kSyntax;
-    first_arguments_.emplace(container->id, Lower(name.substr(bar + 1)));
+    first_arguments_.emplace(container->id, LowerCase(name.substr(bar + 1)));
   }
-  const std::string subject = Lower(name);
+  const std::string subject = LowerCase(name);
   std::erase_if(command_rules_, [&](std::string_view earlier) {
     return earlier.substr(1) == subject || earlier.substr(1).starts_with(subject + '|');
   });
@@ -168,7 +161,7 @@ bool Selector::MayRun(const Request& request) const {
     return true;
   const auto [first, end] = first_arguments_.equal_range(command.id);
   return request.argv.size() > 1 && std::any_of(first, end, [&](const auto& allowed) {
-           return allowed.second == Lower(request.argv[1]);
+           return allowed.second == LowerCase(request.argv[1]);
          });
 }
 

@@ -67,7 +67,7 @@ class Selector {
   std::vector<std::string> channels_;
 };
 
-// In any letter case.
-std::optional<Categories> FindCategory(std::string_view name);
+// Or NUL. Such a name or pattern would not survive a line of rules.
+bool HasSpaces(std::string_view text);
 
 }  // namespace cairn

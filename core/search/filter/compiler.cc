@@ -4,6 +4,7 @@
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/ascii.h"
 #include "core/search/filter/filter.h"
 
 namespace cairn::search {
@@ -33,10 +34,7 @@ int PrecedenceOf(Op op) {
   return op == Op::kPower ? 6 : 7;
 }
 
-bool IsDigit(char byte) { return byte >= '0' && byte <= '9'; }
-bool IsInName(char byte) {
-  return IsDigit(byte) || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z') || byte == '_' || byte == '-';
-}
+bool IsInName(char byte) { return absl::ascii_isalnum(byte) || byte == '_' || byte == '-'; }
 
 }  // namespace
 
@@ -65,7 +63,8 @@ class Filter::Compiler {
   bool TakeIf(std::string_view text) { return rest_.starts_with(text) && !Take(text.size()).empty(); }
 
   bool TakeToken() {
-    const bool signs = !after_operand_ && rest_.size() > 1 && rest_[0] == '-' && IsDigit(rest_[1]);
+    const bool signs =
+        !after_operand_ && rest_.size() > 1 && rest_[0] == '-' && absl::ascii_isdigit(rest_[1]);
     after_operand_ = true;
     if (TakeIf("."))
       return AddField(Take(std::find_if_not(rest_.begin(), rest_.end(), IsInName) - rest_.begin()));
@@ -87,7 +86,7 @@ class Filter::Compiler {
       return std::nullopt;
     }
     const size_t sign = rest_.starts_with('-') ? 1 : 0;
-    if (rest_.size() == sign || (sign == 0 && !IsDigit(rest_[0]))) return std::nullopt;
+    if (rest_.size() == sign || (sign == 0 && !absl::ascii_isdigit(rest_[0]))) return std::nullopt;
     const std::string digits(Take(rest_.find_first_not_of("0123456789.eE", sign)));
     char* end = nullptr;
     const double number = std::strtod(digits.c_str(), &end);

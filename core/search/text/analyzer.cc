@@ -9,6 +9,8 @@
 #include <map>
 #include <memory>
 
+#include "absl/strings/ascii.h"
+
 namespace cairn::search {
 namespace {
 
@@ -48,10 +50,6 @@ void AddWords(std::string_view text, std::vector<std::string>& words) {
   }
 }
 
-bool IsPlain(char byte) {
-  return (byte >= '0' && byte <= '9') || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z');
-}
-
 }  // namespace
 
 bool IsLanguage(std::string_view name) {
@@ -67,10 +65,10 @@ std::vector<std::string> TermsOf(std::string_view text, std::string_view languag
   for (size_t start = 0, end = 0; start < text.size(); start = end + 1) {
     end = std::min(text.find(' ', start), text.size());
     const std::string_view run = text.substr(start, end - start);
-    if (!std::all_of(run.begin(), run.end(), IsPlain)) {
+    if (!std::all_of(run.begin(), run.end(), absl::ascii_isalnum)) {
       AddWords(run, terms);
     } else if (!run.empty()) {
-      for (char& byte : terms.emplace_back(run)) byte |= 0x20;
+      absl::AsciiStrToLower(&terms.emplace_back(run));
     }
   }
   sb_stemmer* const stemmer = StemmerFor(language);
