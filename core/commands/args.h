@@ -57,15 +57,23 @@ class Args {
   }
 
   Result<int64_t> Int64(Error error = kNotAnInteger) { return ToInt64(Next(), error); }
-  // One error for both a bad number and one below `least`.
-  Result<int64_t> AtLeast(int64_t least, Error error) {
+  // One error for both a bad number and one out of range.
+  Result<int64_t> Between(int64_t least, int64_t most, Error error) {
     const int64_t value = TRY(Int64(error));
-    if (value < least) return error;
+    if (value < least || value > most) return error;
     return value;
   }
+  Result<int64_t> AtLeast(int64_t least, Error error) { return Between(least, INT64_MAX, error); }
 
  private:
   std::span<const std::string_view> rest_;
 };
+
+// For a subcommand with too many arguments, or an option that is unknown or lacks its value. `args` are
+// all that follow the subcommand, which the error quotes as it was typed.
+inline Error BadSubcommandSyntax(std::string_view container, Args args) {
+  return Error::Format("ERR unknown subcommand or wrong number of arguments for '{}'. Try {} HELP.",
+                       *std::prev(args.rest().data()), container);
+}
 
 }  // namespace cairn

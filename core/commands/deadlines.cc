@@ -13,6 +13,9 @@ namespace {
 // millions of years away, are kept a millisecond early, and only the first of them is told back wrong.
 constexpr Deadline kShiftedAfter = kNever / 3;
 
+constexpr Error kNegativeTimeout("ERR timeout is negative");
+constexpr Error kTimeoutTooLong("ERR timeout is out of range");
+
 }  // namespace
 
 std::optional<TimeForm> TimeFormNamed(std::string_view word) {
@@ -77,12 +80,19 @@ bool ChangeDeadline(Key& key, Deadline deadline) {
   return true;
 }
 
-Result<int64_t> ToTimeoutMillis(std::string_view seconds, Deadline now) {
+Result<int64_t> TimeoutFromSeconds(std::string_view seconds, Deadline now) {
   const long double millis =
       std::ceil(TRY(ToLongDouble(seconds, Error("ERR timeout is not a float or out of range"))) * 1000);
-  if (millis < 0) return Error("ERR timeout is negative");
-  if (millis > static_cast<long double>(kNever - now)) return Error("ERR timeout is out of range");
+  if (millis < 0) return kNegativeTimeout;
+  if (millis > static_cast<long double>(kNever - now)) return kTimeoutTooLong;
   return static_cast<int64_t>(millis);
+}
+
+Result<int64_t> TimeoutFromMillis(std::string_view text, Deadline now) {
+  const int64_t millis = TRY(ToInt64(text, Error("ERR timeout is not an integer or out of range")));
+  if (millis < 0) return kNegativeTimeout;
+  if (millis > kNever - now) return kTimeoutTooLong;
+  return millis;
 }
 
 }  // namespace cairn

@@ -70,7 +70,8 @@ struct DeadlineCondition {
 // Returns whether that was a change.
 bool ChangeDeadline(Key& key, Deadline deadline);
 
-// A blocking command's time-out, from seconds to milliseconds. 0 is for ever.
-Result<int64_t> ToTimeoutMillis(std::string_view seconds, Deadline now);
+// Both give a time-out in milliseconds, where 0 is for ever. Only seconds may have a fraction.
+Result<int64_t> TimeoutFromSeconds(std::string_view seconds, Deadline now);
+Result<int64_t> TimeoutFromMillis(std::string_view text, Deadline now);
 
 }  // namespace cairn

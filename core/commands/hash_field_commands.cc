@@ -64,8 +64,7 @@ Result<Words> ParseFieldsAndOptions(Args args, size_t width, const FieldErrors& 
     }
     if (!fields.empty()) return Error("ERR FIELDS keyword specified multiple times");
     if (args.size() < errors.least_following) return errors.nothing_follows;
-    const size_t count = TRY(args.AtLeast(1, errors.bad_count));
-    if (count > INT32_MAX) return errors.bad_count;
+    const size_t count = TRY(args.Between(1, INT32_MAX, errors.bad_count));
     if (count * width > args.size()) return Error("ERR wrong number of arguments");
     fields = args.Next(count * width);
   }

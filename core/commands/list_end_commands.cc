@@ -110,7 +110,7 @@ Status Pop(Args args, Transaction& store, Reply& reply) {
 template <End kEnd>
 Status BlockingPop(Args args, Transaction& store, Reply& reply) {
   const Names keys = args.Next(args.size() - 1);
-  const int64_t timeout = TRY(ToTimeoutMillis(args.Next(), store.now()));
+  const int64_t timeout = TRY(TimeoutFromSeconds(args.Next(), store.now()));
   return PopFromFirst(keys, kEnd, std::nullopt, timeout, store, reply);
 }
 
@@ -119,7 +119,7 @@ Status LMPop(Args args, Transaction& store, Reply& reply) {
   const std::string_view seconds = kBlocks ? args.Next() : "";
   const MultiPop pop = TRY(MultiPop::Parse(args, "LEFT", "RIGHT"));
   Timeout timeout;
-  if (kBlocks) timeout = TRY(ToTimeoutMillis(seconds, store.now()));
+  if (kBlocks) timeout = TRY(TimeoutFromSeconds(seconds, store.now()));
   return PopFromFirst(pop.keys, pop.from_front ? End::kLeft : End::kRight, pop.count, timeout, store, reply);
 }
 
@@ -130,7 +130,7 @@ Status LMove(Args args, Transaction& store, Reply& reply) {
   const End from = kNamesEnds ? TRY(TakeEnd(args)) : End::kRight;
   const End to = kNamesEnds ? TRY(TakeEnd(args)) : End::kLeft;
   Timeout timeout;
-  if (!args.empty()) timeout = TRY(ToTimeoutMillis(args.Next(), store.now()));
+  if (!args.empty()) timeout = TRY(TimeoutFromSeconds(args.Next(), store.now()));
   return MoveElement(keys, from, to, timeout, store, reply);
 }
 

@@ -160,7 +160,7 @@ Result<std::optional<Collection>> FirstToPop(std::span<const std::string_view> n
 template <End kEnd>
 Status BlockingPop(Args args, Transaction& store, Reply& reply) {
   const std::span<const std::string_view> names = args.Next(args.size() - 1);
-  const int64_t timeout_millis = TRY(ToTimeoutMillis(args.Next(), store.now()));
+  const int64_t timeout_millis = TRY(TimeoutFromSeconds(args.Next(), store.now()));
   std::optional<Collection> set = TRY(FirstToPop(names, timeout_millis, store, reply));
   if (!set) return {};
   reply.Array(3);
@@ -174,7 +174,7 @@ Status PopMany(Args args, Transaction& store, Reply& reply) {
   const std::string_view timeout = kBlocks ? args.Next() : "";
   const MultiPop pop = TRY(MultiPop::Parse(args, "MIN", "MAX"));
   std::optional<int64_t> timeout_millis;
-  if (kBlocks) timeout_millis = TRY(ToTimeoutMillis(timeout, store.now()));
+  if (kBlocks) timeout_millis = TRY(TimeoutFromSeconds(timeout, store.now()));
   std::optional<Collection> set = TRY(FirstToPop(pop.keys, timeout_millis, store, reply));
   if (!set) return {};
   const size_t count = std::min(pop.count, set->size());

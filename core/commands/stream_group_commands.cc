@@ -32,7 +32,7 @@ struct Placement {
 };
 
 Result<Placement> ToPlacement(Args args, bool creates) {
-  const std::string_view subcommand = SubcommandBefore(args);
+  const Args all = args;
   Placement placement{args.Next(), args.Next(), args.Next()};
   while (!args.empty()) {
     if (creates && args.Take("MKSTREAM")) {
@@ -43,7 +43,7 @@ Result<Placement> ToPlacement(Args args, bool creates) {
         return Error("ERR value for ENTRIESREAD must be positive or -1");
       }
     } else {
-      return BadSubcommandSyntax("XGROUP", subcommand);
+      return BadSubcommandSyntax("XGROUP", all);
     }
   }
   return placement;
@@ -53,7 +53,7 @@ Status CreateGroup(Args args, Transaction& store, Reply& reply) {
   const Placement placement = TRY(ToPlacement(args, /*creates=*/true));
   Stream stream = TRY(Stream::Open(store, placement.key));
   if (!stream.exists() && !placement.makes_stream) return kGroupNeedsKey;
-  if (args.size() > 6) return BadSubcommandSyntax("XGROUP", SubcommandBefore(args));
+  if (args.size() > 6) return BadSubcommandSyntax("XGROUP", args);
   StreamId id = stream.header().last_id;
   if (placement.id != "$") id = TRY(ToStreamId(placement.id));
   if (StreamGroup::Find(stream, placement.group))
@@ -69,7 +69,7 @@ Status SetGroupId(Args args, Transaction& store, Reply& reply) {
   const Placement placement = TRY(ToPlacement(args, /*creates=*/false));
   Stream stream = TRY(OpenExistingStream(store, placement.key, kGroupNeedsKey));
   StreamGroup group = TRY(FindGroup(stream, placement.group));
-  if (args.size() > 5) return BadSubcommandSyntax("XGROUP", SubcommandBefore(args));
+  if (args.size() > 5) return BadSubcommandSyntax("XGROUP", args);
   StreamId id = stream.header().last_id;
   if (placement.id != "$") id = TRY(ToStreamBound(placement.id));
 
@@ -220,7 +220,7 @@ void WriteStreamSummary(Stream& stream, size_t more_fields, Reply& reply) {
 }
 
 Status DescribeStream(Args args, Transaction& store, Reply& reply) {
-  const std::string_view subcommand = SubcommandBefore(args);
+  const Args all = args;
   Stream stream = TRY(OpenExistingStream(store, args.Next()));
   if (args.empty()) {
     WriteStreamSummary(stream, 3, reply);
@@ -232,7 +232,7 @@ Status DescribeStream(Args args, Transaction& store, Reply& reply) {
     return {};
   }
   if (!args.Take("FULL") || !(args.empty() || (args.size() == 2 && args.Take("COUNT")))) {
-    return BadSubcommandSyntax("XINFO", subcommand);
+    return BadSubcommandSyntax("XINFO", all);
   }
   int64_t count = -1;
   if (!args.empty()) count = TRY(args.Int64());

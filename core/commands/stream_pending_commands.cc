@@ -40,9 +40,7 @@ Status XNack(Args args, Transaction& store, Reply& reply) {
   bool force = false;
   while (!args.empty()) {
     if (args.Take("IDS", 1)) {
-      constexpr Error kBadCount("ERR numids must be a positive integer");
-      const size_t count = TRY(args.AtLeast(1, kBadCount));
-      if (count > INT32_MAX) return kBadCount;
+      const size_t count = TRY(args.Between(1, INT32_MAX, Error("ERR numids must be a positive integer")));
       if (count > args.size()) return Error("ERR number of IDs doesn't match numids");
       texts = args.Next(count);
     } else if (args.Take("RETRYCOUNT", 1)) {
@@ -242,7 +240,6 @@ Status XClaim(Args args, Transaction& store, Reply& reply) {
 Status XAutoClaim(Args args, Transaction& store, Reply& reply) {
   constexpr int64_t kMaxCount = INT64_MAX / sizeof(StreamId);
   constexpr int64_t kTriesPerClaim = 10;
-  constexpr Error kBadCount("ERR COUNT must be > 0");
   const auto names = args.Next(3);
   ClaimTerms terms{.delivered_at = store.now()};
   terms.min_idle_millis = TRY(args.Int64(Error("ERR Invalid min-idle-time argument for XAUTOCLAIM")));
@@ -250,8 +247,7 @@ Status XAutoClaim(Args args, Transaction& store, Reply& reply) {
   int64_t count = 100;
   while (!args.empty()) {
     if (args.Take("COUNT", 1)) {
-      count = TRY(args.AtLeast(1, kBadCount));
-      if (count > kMaxCount) return kBadCount;
+      count = TRY(args.Between(1, kMaxCount, Error("ERR COUNT must be > 0")));
     } else if (args.Take("JUSTID")) {
       terms.just_id = true;
     } else {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "absl/container/inlined_vector.h"
+#include "core/commands/deadlines.h"
 #include "core/commands/families.h"
 #include "core/commands/stream_syntax.h"
 
@@ -33,9 +34,7 @@ Result<ReadOptions> ToReadOptions(Args args, bool grouped, Deadline now) {
   ReadOptions options;
   while (!args.Take("STREAMS", 1)) {
     if (args.Take("BLOCK", 1)) {
-      options.timeout_millis = TRY(args.Int64(Error("ERR timeout is not an integer or out of range")));
-      if (*options.timeout_millis < 0) return Error("ERR timeout is negative");
-      if (*options.timeout_millis > kNever - now) return Error("ERR timeout is out of range");
+      options.timeout_millis = TRY(TimeoutFromMillis(args.Next(), now));
     } else if (args.Take("COUNT", 1)) {
       const int64_t count = TRY(args.Int64());
       options.count = count > 0 ? count : SIZE_MAX;

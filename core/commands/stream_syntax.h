@@ -33,14 +33,6 @@ Result<Stream> OpenExistingStream(Transaction& store, std::string_view key, Erro
 Result<StreamGroup> FindKeyAndGroup(Stream& stream, std::string_view name, std::string_view context = "");
 Result<StreamGroup> FindGroup(Stream& stream, std::string_view name);
 
-// For a subcommand's option that is unknown or lacks its value.
-inline Error BadSubcommandSyntax(std::string_view container, std::string_view subcommand) {
-  return Error::Format("ERR unknown subcommand or wrong number of arguments for '{}'. Try {} HELP.",
-                       subcommand, container);
-}
-// The subcommand's name, as it was typed.
-inline std::string_view SubcommandBefore(const Args& args) { return *(args.rest().data() - 1); }
-
 // An id's text, with no allocation.
 class StreamIdText {
  public:

@@ -245,9 +245,7 @@ Status MSetNx(Args args, Transaction& store, Reply& reply) {
 }
 
 Status MSetEx(Args args, Transaction& store, Reply& reply) {
-  constexpr Error kBadCount("ERR invalid numkeys value");
-  const size_t count = TRY(args.AtLeast(1, kBadCount));
-  if (count > INT32_MAX) return kBadCount;
+  const size_t count = TRY(args.Between(1, INT32_MAX, Error("ERR invalid numkeys value")));
   if (2 * count > args.size()) return Error("ERR wrong number of key-value pairs");
   const Args pairs(args.Next(2 * count));
   WriteOptions options;

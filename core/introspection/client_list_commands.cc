@@ -7,7 +7,6 @@
 #include "core/introspection/families.h"
 #include "core/introspection/visible_clients.h"
 #include "core/server/connection.h"
-#include "core/server/server_commands.h"
 #include "core/server/worker.h"
 
 namespace cairn {
@@ -179,7 +178,7 @@ Status Kill(Args args, Session& session, Reply& reply) {
 }
 
 Status Unblock(Args args, Session& session, Reply& reply) {
-  if (args.size() > 2) return TooManyArguments("CLIENT", args);
+  if (args.size() > 2) return BadSubcommandSyntax("CLIENT", args);
   std::optional<std::string_view> error;
   if (args.size() == 2 && !IsWord(args[1], "TIMEOUT")) {
     if (!IsWord(args[1], "ERROR")) return Error("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR");

@@ -13,7 +13,6 @@
 #include "core/pages/memory.h"
 #include "core/server/info_writer.h"
 #include "core/server/server.h"
-#include "core/server/server_commands.h"
 #include "core/server/worker.h"
 
 namespace cairn {

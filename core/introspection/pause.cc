@@ -5,7 +5,6 @@
 #include "core/introspection/families.h"
 #include "core/introspection/timeout.h"
 #include "core/server/server.h"
-#include "core/server/server_commands.h"
 #include "core/server/worker.h"
 
 namespace cairn {
@@ -30,7 +29,7 @@ bool MayWrite(Session& session, const Request& request) {
 }
 
 Status PauseClients(Args args, Session& session, Reply& reply) {
-  if (args.size() > 2) return TooManyArguments("CLIENT", args);
+  if (args.size() > 2) return BadSubcommandSyntax("CLIENT", args);
   const bool holds_reads = args.size() == 1 || IsWord(args[1], "ALL");
   if (!holds_reads && !IsWord(args[1], "WRITE")) return Error("ERR CLIENT PAUSE mode must be WRITE or ALL");
   const io::Duration length = TRY(ToTimeout(args[0], session.store()));

@@ -5,7 +5,6 @@
 #include "core/introspection/families.h"
 #include "core/introspection/redaction.h"
 #include "core/server/server.h"
-#include "core/server/server_commands.h"
 #include "core/server/worker.h"
 
 namespace cairn {
@@ -29,7 +28,7 @@ std::vector<std::string> Abridged(const Request& request, const Config& config) 
 }
 
 Status Get(Args args, Session& session, Reply& reply) {
-  if (args.size() > 1) return TooManyArguments("SLOWLOG", args);
+  if (args.size() > 1) return BadSubcommandSyntax("SLOWLOG", args);
   int64_t count = 10;
   if (!args.empty()) count = TRY(args.AtLeast(-1, Error("ERR count should be greater than or equal to -1")));
   const auto entries = session.server().feature<SlowLog>().Latest(session, count < 0 ? SIZE_MAX : count);

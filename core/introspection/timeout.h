@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "core/commands/args.h"
+#include "core/commands/deadlines.h"
 #include "core/store/transaction.h"
 #include "io/clock.h"
 
@@ -12,9 +12,7 @@ namespace cairn {
 
 inline Result<io::Duration> ToTimeout(std::string_view text, const Transaction& store) {
   constexpr int64_t kCentury = int64_t{100} * 365 * 24 * 3600 * 1000;
-  const int64_t millis = TRY(ToInt64(text, Error("ERR timeout is not an integer or out of range")));
-  if (millis < 0) return Error("ERR timeout is negative");
-  if (millis > INT64_MAX - store.now()) return Error("ERR timeout is out of range");
+  const int64_t millis = TRY(TimeoutFromMillis(text, store.now()));
   return std::chrono::milliseconds(std::min(millis, kCentury));
 }
 

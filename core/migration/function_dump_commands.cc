@@ -26,8 +26,7 @@ Status Dump(Args, Session& session, Reply& reply) {
 
 Status Restore(Args args, Session& session, Reply& reply) {
   using enum Scripting::Merge;
-  if (args.size() > 2)
-    return Error("ERR unknown subcommand or wrong number of arguments for 'restore'. Try FUNCTION HELP.");
+  if (args.size() > 2) return BadSubcommandSyntax("FUNCTION", args);
   const std::string_view bytes = args.Next();
   const Scripting::Merge merge = args.Take("FLUSH") ? kFlush : args.Take("REPLACE") ? kReplace : kAppend;
   if (!args.empty() && !args.Take("APPEND")) {

@@ -1,7 +1,6 @@
 // SUBSCRIBE, PUBLISH and PUBSUB, with their pattern and shard forms.
 #include "core/pubsub/pubsub.h"
 #include "core/server/server.h"
-#include "core/server/server_commands.h"
 #include "core/types/glob.h"
 
 namespace cairn {
@@ -55,7 +54,7 @@ Status Publish(Args args, Session& session, Reply& reply) {
 
 template <TopicKind kKind>
 Status Channels(Args args, Session& session, Reply& reply) {
-  if (args.size() > 1) return TooManyArguments("PUBSUB", args);
+  if (args.size() > 1) return BadSubcommandSyntax("PUBSUB", args);
   const Reply::Mark start = reply.mark();
   size_t count = 0;
   PubSubOf(session).directory().ForEachName(session.space()->id(), kKind, [&](std::string_view name) {

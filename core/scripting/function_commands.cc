@@ -46,8 +46,7 @@ Status Delete(Args args, Session& session, Reply& reply) {
 }
 
 Status Flush(Args args, Session& session, Reply& reply) {
-  if (args.size() > 1)
-    return Error("ERR unknown subcommand or wrong number of arguments for 'flush'. Try FUNCTION HELP.");
+  if (args.size() > 1) return BadSubcommandSyntax("FUNCTION", args);
   if (!args.empty() && !args.Take("ASYNC") && !args.Take("SYNC"))
     return Error("ERR FUNCTION FLUSH only supports SYNC|ASYNC option");
   ScriptingOf(session).FlushLibraries(session.store(), *session.space());

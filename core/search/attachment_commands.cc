@@ -82,18 +82,15 @@ Status IndexSet(Args args, Transaction& store, Reply& reply) {
       settings.language = LowerCase(args.Next());
       if (!IsLanguage(settings.language)) return Error("ERR the language must be one of Snowball's, or none");
     } else if (args.Take("DIM", 1)) {
-      const int64_t dimension =
-          TRY(ParseBetween(args.Next(), 1, kMaxDimension, Error("ERR DIM must be from 1 to 65536")));
+      const int64_t dimension = TRY(args.Between(1, kMaxDimension, Error("ERR DIM must be from 1 to 65536")));
       if (settings.dimension != 0 && settings.dimension != dimension) {
         return Error::Format("ERR the index has dimension {}; drop it to change that", settings.dimension);
       }
       settings.dimension = dimension;
     } else if (args.Take("M", 1)) {
-      settings.degree =
-          TRY(ParseBetween(args.Next(), kMinDegree, kMaxDegree, Error("ERR M must be from 4 to 4096")));
+      settings.degree = TRY(args.Between(kMinDegree, kMaxDegree, Error("ERR M must be from 4 to 4096")));
     } else if (args.Take("EF", 1)) {
-      settings.effort =
-          TRY(ParseBetween(args.Next(), 1, kMaxBuildEffort, Error("ERR EF must be from 1 to 4096")));
+      settings.effort = TRY(args.Between(1, kMaxBuildEffort, Error("ERR EF must be from 1 to 4096")));
     } else {
       return kSyntaxError;
     }

@@ -48,8 +48,7 @@ Result<Question> ParseQuestion(Args args, bool has_text, bool has_vector) {
     if (args.Take("K", 1)) {
       question.count = std::min(kMaxCount, TRY(args.AtLeast(1, Error("ERR K must be a positive integer"))));
     } else if (has_vector && args.Take("EF", 1)) {
-      question.effort =
-          TRY(ParseBetween(args.Next(), 1, kMaxEffort, Error("ERR EF must be from 1 to 1000000")));
+      question.effort = TRY(args.Between(1, kMaxEffort, Error("ERR EF must be from 1 to 1000000")));
     } else if (args.Take("FILTER", 1)) {
       question.filter = TRY(ParseFilter(args.Next()));
     } else {

@@ -61,12 +61,6 @@ Result<Filter> ParseFilter(std::string_view text) {
   return *std::move(filter);
 }
 
-Result<int64_t> ParseBetween(std::string_view text, int64_t least, int64_t most, Error error) {
-  const int64_t value = TRY(ToInt64(text, error));
-  if (value < least || value > most) return error;
-  return value;
-}
-
 Error WrongDimension(size_t given, size_t wanted) {
   return Error::Format("ERR the vector has dimension {}, but the index has {}", given, wanted);
 }

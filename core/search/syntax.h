@@ -22,8 +22,6 @@ Result<std::vector<float>> ParseAttachedVector(Args args);
 // "NS index".
 Result<std::string_view> ParseIndexName(Args& args);
 Result<Filter> ParseFilter(std::string_view text);
-Result<int64_t> ParseBetween(std::string_view text, int64_t least, int64_t most, Error error);
-
 Error WrongDimension(size_t given, size_t wanted);
 std::string JoinWords(std::span<const std::string_view> words);
 

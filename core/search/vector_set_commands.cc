@@ -27,9 +27,8 @@ double ScoreOf(float distance) { return 1 - static_cast<double>(distance) / 2; }
 Result<std::vector<float>> ParseVector(Args& args) {
   if (args.Take("FP32", 1)) return ParseBlob(args.Next(), kBadVector);
   if (!args.Take("VALUES", 1)) return kBadVector;
-  const std::string_view count = args.Next();
-  return ParseNumbers(args.Next(TRY(ParseBetween(count, 1, static_cast<int64_t>(args.size()), kBadVector))),
-                      kBadVector);
+  const size_t count = TRY(args.Between(1, std::ssize(args) - 1, kBadVector));
+  return ParseNumbers(args.Next(count), kBadVector);
 }
 
 Error Mismatch(size_t given, const SetShape& shape) {
@@ -63,10 +62,9 @@ Result<Addition> ParseAddition(Args args) {
   added.name = args.Next();
   while (!args.empty()) {
     if (args.Take("EF", 1)) {
-      added.effort =
-          std::min<int64_t>(TRY(ParseBetween(args.Next(), 1, kMaxEffort, kBadEffort)), kMaxBuildEffort);
+      added.effort = std::min<int64_t>(TRY(args.Between(1, kMaxEffort, kBadEffort)), kMaxBuildEffort);
     } else if (args.Take("M", 1)) {
-      added.shape.degree = TRY(ParseBetween(args.Next(), kMinDegree, kMaxDegree, Error("ERR invalid M")));
+      added.shape.degree = TRY(args.Between(kMinDegree, kMaxDegree, Error("ERR invalid M")));
     } else if (args.Take("SETATTR", 1)) {
       added.attributes = args.Next();
     } else if (args.Take("NOQUANT")) {
@@ -160,7 +158,7 @@ Result<Similarity> ParseSimilarity(Args args) {
       options.epsilon = TRY(ToDouble(args.Next(), kBadEpsilon));
       if (options.epsilon <= 0) return kBadEpsilon;
     } else if (args.Take("EF", 1)) {
-      options.wanted.effort = TRY(ParseBetween(args.Next(), 1, kMaxEffort, kBadEffort));
+      options.wanted.effort = TRY(args.Between(1, kMaxEffort, kBadEffort));
     } else if (args.Take("FILTER-EF", 1)) {
       options.filter_effort = TRY(args.AtLeast(1, Error("ERR invalid FILTER-EF")));
     } else if (args.Take("FILTER", 1)) {

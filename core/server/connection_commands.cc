@@ -153,12 +153,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-Error TooManyArguments(std::string_view container, Args args) {
-  const std::string_view subcommand = *std::prev(args.rest().data());
-  return Error::Format("ERR unknown subcommand or wrong number of arguments for '{}'. Try {} HELP.",
-                       subcommand, container);
-}
-
 Status CheckClientName(std::string_view name) {
   if (std::all_of(name.begin(), name.end(), [](char byte) { return byte > ' ' && byte <= '~'; })) return {};
   return Error("ERR Client names cannot contain spaces, newlines or special characters.");

@@ -17,8 +17,6 @@ inline void AddServerCommands(CommandTable& table) {
   }
 }
 
-// For a subcommand that is given more arguments than it can take, none of them read yet.
-Error TooManyArguments(std::string_view container, Args args);
 // For CLIENT SETNAME and HELLO.
 Status CheckClientName(std::string_view name);
 

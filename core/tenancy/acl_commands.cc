@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 #include <openssl/rand.h>
 
-#include "core/server/server_commands.h"
 #include "core/server/worker.h"
 #include "core/tenancy/users.h"
 
@@ -112,7 +111,7 @@ Status WhoAmI(Args, Session& session, Reply& reply) {
 }
 
 Status ListCategory(Args args, Session& session, Reply& reply) {
-  if (args.size() > 1) return TooManyArguments("ACL", args);
+  if (args.size() > 1) return BadSubcommandSyntax("ACL", args);
   if (args.empty()) {
     ReplyWithTexts(category::kNames, reply);
     return {};
@@ -128,7 +127,7 @@ Status ListCategory(Args args, Session& session, Reply& reply) {
 }
 
 Status ShowLog(Args args, Session& session, Reply& reply) {
-  if (args.size() > 1) return TooManyArguments("ACL", args);
+  if (args.size() > 1) return BadSubcommandSyntax("ACL", args);
   if (args.Take("RESET")) {
     UsersOf(session).log().Clear();
     reply.Ok();
@@ -153,7 +152,7 @@ Status DryRun(Args args, Session& session, Reply& reply) {
 
 Status GeneratePassword(Args args, Session&, Reply& reply) {
   constexpr int64_t kMostBits = 4096;
-  if (args.size() > 1) return TooManyArguments("ACL", args);
+  if (args.size() > 1) return BadSubcommandSyntax("ACL", args);
   const int64_t bits = args.empty() ? 256 : TRY(args.Int64());
   if (bits <= 0 || bits > kMostBits) {
     return Error(
