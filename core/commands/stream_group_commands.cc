@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/commands/families.h"
+#include "core/commands/reply_fields.h"
 #include "core/commands/stream_syntax.h"
 #include "core/types/stream_receipts.h"
 
@@ -110,27 +111,19 @@ Status DeleteConsumer(Args args, Transaction& store, Reply& reply) {
   return {};
 }
 
-template <typename Integer>
-void WriteField(std::string_view name, Integer value, Reply& reply) {
-  reply.Bulk(name);
-  reply.Integer(static_cast<int64_t>(value));
-}
-
-void WriteField(std::string_view name, StreamId id, Reply& reply) {
-  reply.Bulk(name);
-  WriteId(id, reply);
+void WriteIdField(std::string_view name, StreamId id, Reply& reply) {
+  WriteField(name, StreamIdText(id).view(), reply);
 }
 
 // Begins a map of `fields` pairs.
 void WriteName(std::string_view name, size_t fields, Reply& reply) {
   reply.Map(fields);
-  reply.Bulk("name");
-  reply.Bulk(name);
+  WriteField("name", name, reply);
 }
 
 // Three fields.
 void WriteProgress(const StreamGroup& group, Reply& reply) {
-  WriteField("last-delivered-id", group.last_id(), reply);
+  WriteIdField("last-delivered-id", group.last_id(), reply);
   reply.Bulk("entries-read");
   group.entries_read() == StreamGroup::kUnknown ? reply.Null() : reply.Integer(group.entries_read());
   reply.Bulk("lag");
@@ -207,10 +200,10 @@ void WriteStreamSummary(Stream& stream, size_t more_fields, Reply& reply) {
   WriteField("length", header.length, reply);
   WriteField("radix-tree-keys", batches, reply);
   WriteField("radix-tree-nodes", batches + 1, reply);
-  WriteField("last-generated-id", header.last_id, reply);
-  WriteField("max-deleted-entry-id", header.max_deleted_id, reply);
+  WriteIdField("last-generated-id", header.last_id, reply);
+  WriteIdField("max-deleted-entry-id", header.max_deleted_id, reply);
   WriteField("entries-added", header.entries_added, reply);
-  WriteField("recorded-first-entry-id", stream.first_id(), reply);
+  WriteIdField("recorded-first-entry-id", stream.first_id(), reply);
   WriteField("idmp-duration", receipts.state().seconds, reply);
   WriteField("idmp-maxsize", receipts.state().per_producer, reply);
   WriteField("pids-tracked", receipts.CountProducers(), reply);

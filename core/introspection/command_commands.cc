@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "core/commands/key_flags.h"
+#include "core/commands/reply_fields.h"
 #include "core/introspection/families.h"
 #include "core/introspection/syntax.h"
 #include "core/server/server.h"
@@ -32,21 +33,11 @@ void ReplyWithFlags(uint32_t bits, Names names, Reply& reply, std::string_view p
   if (!extra.empty()) reply.Simple(extra);
 }
 
-void Field(Reply& reply, std::string_view name, std::string_view text) {
-  reply.Bulk(name);
-  reply.Bulk(text);
-}
-
-void Field(Reply& reply, std::string_view name, int64_t number) {
-  reply.Bulk(name);
-  reply.Integer(number);
-}
-
 void ReplyWithKeySpec(const Keys& keys, Reply& reply) {
   const auto begin_step = [&](std::string_view step, std::string_view type, size_t fields) {
     reply.Bulk(step);
     reply.Map(2);
-    Field(reply, "type", type);
+    WriteField("type", type, reply);
     reply.Bulk("spec");
     reply.Map(fields);
   };
@@ -59,22 +50,22 @@ void ReplyWithKeySpec(const Keys& keys, Reply& reply) {
   }
   if (keys.keyword.empty()) {
     begin_step("begin_search", "index", 1);
-    Field(reply, "index", keys.first);
+    WriteField("index", keys.first, reply);
   } else {
     begin_step("begin_search", "keyword", 2);
-    Field(reply, "keyword", keys.keyword);
-    Field(reply, "startfrom", keys.first);
+    WriteField("keyword", keys.keyword, reply);
+    WriteField("startfrom", keys.first, reply);
   }
   if (keys.kind == Keys::Kind::kCounted) {
     begin_step("find_keys", "keynum", 3);
-    Field(reply, "keynumidx", 0);
-    Field(reply, "firstkey", 1);
-    Field(reply, "keystep", keys.step);
+    WriteField("keynumidx", 0, reply);
+    WriteField("firstkey", 1, reply);
+    WriteField("keystep", keys.step, reply);
   } else {
     begin_step("find_keys", "range", 3);
-    Field(reply, "lastkey", keys.last);
-    Field(reply, "keystep", keys.step);
-    Field(reply, "limit", keys.share);
+    WriteField("lastkey", keys.last, reply);
+    WriteField("keystep", keys.step, reply);
+    WriteField("limit", keys.share, reply);
   }
 }
 
@@ -141,11 +132,11 @@ void ReplyWithArguments(const std::vector<Argument>& arguments, int64_t specs, i
     const uint32_t flags =
         (argument.optional ? 1 : 0) | (argument.repeats ? 2 : 0) | (argument.repeats_token ? 4 : 0);
     reply.Map(3 + (is_key ? 1 : 0) + (argument.token.empty() ? 0 : 1) + (flags == 0 ? 0 : 1));
-    Field(reply, "name", argument.name);
-    Field(reply, "type", is_key ? "key" : kTypes[static_cast<size_t>(argument.kind)]);
-    if (argument.parts.empty()) Field(reply, "display_text", argument.name);
-    if (is_key) Field(reply, "key_spec_index", std::min(next_spec++, specs - 1));
-    if (!argument.token.empty()) Field(reply, "token", argument.token);
+    WriteField("name", argument.name, reply);
+    WriteField("type", is_key ? "key" : kTypes[static_cast<size_t>(argument.kind)], reply);
+    if (argument.parts.empty()) WriteField("display_text", argument.name, reply);
+    if (is_key) WriteField("key_spec_index", std::min(next_spec++, specs - 1), reply);
+    if (!argument.token.empty()) WriteField("token", argument.token, reply);
     if (flags != 0) {
       reply.Bulk("flags");
       ReplyWithFlags(flags, kFlags, reply);
@@ -161,8 +152,8 @@ void ReplyWithDocs(const Commands& commands, Reply& reply) {
   for (const CommandInfo* command : commands) {
     reply.Bulk(command->name);
     reply.Map(2 + (command->syntax.empty() ? 0 : 1) + (command->subcommands.empty() ? 0 : 1));
-    Field(reply, "summary", command->summary);
-    Field(reply, "group", command->group);
+    WriteField("summary", command->summary, reply);
+    WriteField("group", command->group, reply);
     if (!command->syntax.empty()) {
       int64_t next_spec = 0;
       reply.Bulk("arguments");

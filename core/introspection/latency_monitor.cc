@@ -6,6 +6,7 @@
 #include <bit>
 #include <numeric>
 
+#include "core/commands/reply_fields.h"
 #include "core/introspection/families.h"
 #include "core/introspection/statistics.h"
 #include "core/server/server.h"
@@ -99,8 +100,7 @@ void ReplyWithHistogram(const LatencyHistogram::Counts& counts, Reply& reply) {
       up_to[std::bit_ceil(LatencyHistogram::MostNanosIn(bucket) | 1023) / 1000] = calls += counts[bucket];
   }
   reply.Map(2);
-  reply.Bulk("calls");
-  reply.Integer(static_cast<int64_t>(calls));
+  WriteField("calls", calls, reply);
   reply.Bulk("histogram_usec");
   reply.Map(up_to.size());
   for (const auto& [micros, count] : up_to) {

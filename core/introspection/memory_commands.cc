@@ -1,6 +1,7 @@
 // MEMORY.
 #include <fmt/core.h>
 
+#include "core/commands/reply_fields.h"
 #include "core/introspection/families.h"
 #include "core/introspection/statistics.h"
 #include "core/pages/memory.h"
@@ -84,10 +85,7 @@ Status Stats(Args, Session& session, Reply& reply) {
       {"allocator-fragmentation.ratio", Ratio(memory.active, memory.allocated)},
       {"fragmentation", Ratio(memory.resident, memory.allocated)}};
   reply.Map(std::size(counts) + std::size(ratios));
-  for (const auto& [name, count] : counts) {
-    reply.Bulk(name);
-    reply.Integer(static_cast<int64_t>(count));
-  }
+  for (const auto& [name, count] : counts) WriteField(name, count, reply);
   for (const auto& [name, ratio] : ratios) {
     reply.Bulk(name);
     reply.Double(ratio);

@@ -1,4 +1,5 @@
 // FCALL and FUNCTION.
+#include "core/commands/reply_fields.h"
 #include "core/scripting/script_run.h"
 #include "core/scripting/scripting.h"
 #include "core/server/worker.h"
@@ -56,8 +57,7 @@ Status Flush(Args args, Session& session, Reply& reply) {
 
 void ReplyWithFunction(const Function& function, Reply& reply) {
   reply.Map(3);
-  reply.Bulk("name");
-  reply.Bulk(function.name);
+  WriteField("name", function.name, reply);
   reply.Bulk("description");
   reply.BulkOrNull(function.description);
   reply.Bulk("flags");
@@ -90,13 +90,12 @@ Status List(Args args, Session& session, Reply& reply) {
     if (pattern && !GlobMatches(*pattern, name, LetterCase::kIgnored)) continue;
     ++count;
     reply.Map(with_code ? 4 : 3);
-    for (const std::string_view text : {"library_name", name.c_str(), "engine", "LUA", "functions"})
-      reply.Bulk(text);
+    WriteField("library_name", name, reply);
+    WriteField("engine", "LUA", reply);
+    reply.Bulk("functions");
     reply.Array(library.functions.size());
     for (const auto& [key, function] : library.functions) ReplyWithFunction(function, reply);
-    if (!with_code) continue;
-    reply.Bulk("library_code");
-    reply.Bulk(library.source);
+    if (with_code) WriteField("library_code", library.source, reply);
   }
   reply.ArrayAt(start, count);
   return {};
@@ -111,7 +110,8 @@ Status Stats(Args, Session& session, Reply& reply) {
   reply.Bulk("running_script");
   if (running && running->is_function) {
     reply.Map(3);
-    for (const std::string_view text : {"name", running->name.c_str(), "command"}) reply.Bulk(text);
+    WriteField("name", running->name, reply);
+    reply.Bulk("command");
     reply.Array(running->command.size());
     for (const std::string& word : running->command) reply.Bulk(word);
     reply.Bulk("duration_ms");
@@ -126,10 +126,8 @@ Status Stats(Args, Session& session, Reply& reply) {
   reply.Map(1);
   reply.Bulk("LUA");
   reply.Map(2);
-  reply.Bulk("libraries_count");
-  reply.Integer(static_cast<int64_t>(counts.libraries));
-  reply.Bulk("functions_count");
-  reply.Integer(static_cast<int64_t>(counts.functions));
+  WriteField("libraries_count", counts.libraries, reply);
+  WriteField("functions_count", counts.functions, reply);
   return {};
 }
 

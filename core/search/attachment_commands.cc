@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/commands/reply_fields.h"
 #include "core/commands/text.h"
 #include "core/search/search.h"
 #include "core/search/syntax.h"
@@ -150,29 +151,23 @@ Status IndexInfo(Args args, Session& session, Reply& reply) {
   if (!loaded) search.indexer().Load(key.key());
   Search::Unlock(session);
 
-  const auto add = [&](std::string_view field, size_t number) {
-    reply.Bulk(field);
-    reply.Integer(static_cast<int64_t>(number));
-  };
   reply.Map(11);
-  for (const std::string_view word :
-       std::initializer_list<std::string_view>{"layout", kLayoutNames[static_cast<size_t>(settings.layout)],
-                                               "language", settings.language, "simd", SimdName()}) {
-    reply.Bulk(word);
-  }
-  add("dim", settings.dimension);
-  add("m", settings.degree);
-  add("ef", settings.effort);
-  add("loading", loaded ? 0 : 1);
+  WriteField("layout", kLayoutNames[static_cast<size_t>(settings.layout)], reply);
+  WriteField("language", settings.language, reply);
+  WriteField("simd", SimdName(), reply);
+  WriteField("dim", settings.dimension, reply);
+  WriteField("m", settings.degree, reply);
+  WriteField("ef", settings.effort, reply);
+  WriteField("loading", loaded ? 0 : 1, reply);
   {
     const LiveIndex::Reading reading = search.Read(session, index.vectors);
     const VectorIndex* const vectors = index.vectors->vectors();
-    add("vectors", vectors != nullptr ? vectors->size() : 0);
-    add("vector-index-bytes", vectors != nullptr ? vectors->bytes() : 0);
+    WriteField("vectors", vectors != nullptr ? vectors->size() : 0, reply);
+    WriteField("vector-index-bytes", vectors != nullptr ? vectors->bytes() : 0, reply);
   }
   const LiveIndex::Reading reading = search.Read(session, index.texts);
-  add("texts", index.texts->texts().size());
-  add("text-index-bytes", index.texts->texts().bytes());
+  WriteField("texts", index.texts->texts().size(), reply);
+  WriteField("text-index-bytes", index.texts->texts().bytes(), reply);
   return {};
 }
 

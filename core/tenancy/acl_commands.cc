@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <openssl/rand.h>
 
+#include "core/commands/reply_fields.h"
 #include "core/server/worker.h"
 #include "core/tenancy/users.h"
 
@@ -49,11 +50,9 @@ Status SetUser(Args args, Session& session, Reply& reply) {
 }
 
 void ReplyWithFields(const Selector& selector, Reply& reply) {
-  for (const std::string& text :
-       {std::string("commands"), selector.DescribeCommands(), std::string("keys"), selector.DescribeKeys(),
-        std::string("channels"), selector.DescribeChannels()}) {
-    reply.Bulk(text);
-  }
+  WriteField("commands", selector.DescribeCommands(), reply);
+  WriteField("keys", selector.DescribeKeys(), reply);
+  WriteField("channels", selector.DescribeChannels(), reply);
 }
 
 Status GetUser(Args args, Session& session, Reply& reply) {
@@ -76,10 +75,7 @@ Status GetUser(Args args, Session& session, Reply& reply) {
     reply.Map(3);
     ReplyWithFields(selector, reply);
   }
-  if (bound) {
-    reply.Bulk("namespace");
-    reply.Bulk(*bound);
-  }
+  if (bound) WriteField("namespace", *bound, reply);
   return {};
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/commands/reply_fields.h"
 #include "core/server/info_writer.h"
 #include "core/server/worker.h"
 
@@ -60,28 +61,20 @@ void DenialLog::Clear() {
 void DenialLog::Write(size_t count, int64_t now, Reply& reply) const {
   const std::lock_guard lock(mutex_);
   reply.Array(count = std::min(count, entries_.size()));
-  const auto text = [&](std::string_view name, std::string_view value) {
-    reply.Bulk(name);
-    reply.Bulk(value);
-  };
-  const auto number = [&](std::string_view name, int64_t value) {
-    reply.Bulk(name);
-    reply.Integer(value);
-  };
   for (size_t i = 0; i < count; ++i) {
     const Entry& entry = entries_[i];
     reply.Map(10);
-    number("count", entry.count);
-    text("reason", kReasons[static_cast<size_t>(entry.reason)]);
-    text("context", kContexts[static_cast<size_t>(entry.origin)]);
-    text("object", entry.object);
-    text("username", entry.user);
+    WriteField("count", entry.count, reply);
+    WriteField("reason", kReasons[static_cast<size_t>(entry.reason)], reply);
+    WriteField("context", kContexts[static_cast<size_t>(entry.origin)], reply);
+    WriteField("object", entry.object, reply);
+    WriteField("username", entry.user, reply);
     reply.Bulk("age-seconds");
     reply.Double(static_cast<double>(now - entry.updated) / 1000);
-    text("client-info", entry.client);
-    number("entry-id", entry.id);
-    number("timestamp-created", entry.created);
-    number("timestamp-last-updated", entry.updated);
+    WriteField("client-info", entry.client, reply);
+    WriteField("entry-id", entry.id, reply);
+    WriteField("timestamp-created", entry.created, reply);
+    WriteField("timestamp-last-updated", entry.updated, reply);
   }
 }
 

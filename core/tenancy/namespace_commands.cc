@@ -1,4 +1,5 @@
 // NS.CREATE and its kin.
+#include "core/commands/reply_fields.h"
 #include "core/server/connection.h"
 #include "core/server/setting_values.h"
 #include "core/tenancy/namespaces.h"
@@ -115,12 +116,8 @@ Status Info(Args args, Session& session, Reply& reply) {
       {"refused-rate", refusals.rate},
   };
   reply.Map(1 + std::size(fields));
-  reply.Bulk("name");
-  reply.Bulk(name);
-  for (const auto& [field, value] : fields) {
-    reply.Bulk(field);
-    reply.Integer(value);
-  }
+  WriteField("name", name, reply);
+  for (const auto& [field, value] : fields) WriteField(field, value, reply);
   return {};
 }
 
