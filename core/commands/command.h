@@ -40,8 +40,8 @@ inline constexpr CommandFlags kNoMulti = 1 << 14;
 inline constexpr CommandFlags kAllowBusy = 1 << 15;
 // Cairn's own.
 inline constexpr CommandFlags kWide = 1 << 16;  // May touch keys that it does not declare.
-inline constexpr CommandFlags kNameOnly = 1
-                                          << 17;  // Seldom reads its keys' values, so none is fetched ahead.
+// Seldom reads its keys' values, so none is fetched ahead.
+inline constexpr CommandFlags kNameOnly = 1 << 17;
 inline constexpr CommandFlags kOnlyDeletes = 1 << 18;  // Can never pass a quota, so it needs no undo log.
 inline constexpr CommandFlags kNotQueued = 1 << 19;    // Runs at once inside MULTI.
 inline constexpr CommandFlags kWhileSubscribed = 1 << 20;
@@ -49,12 +49,14 @@ inline constexpr CommandFlags kRunsCommands = 1 << 21;    // EXEC and scripts.
 inline constexpr CommandFlags kChangesAnyKey = 1 << 22;   // Needs the right to write to every key.
 inline constexpr CommandFlags kChangesCatalog = 1 << 23;  // A replica takes that from its primary.
 // Takes further locks itself, so that it is wide only inside EXEC.
-inline constexpr CommandFlags kLocksAsItGoes = 1 << 26;
+inline constexpr CommandFlags kLocksAsItGoes = 1 << 24;
 // Redis has it from a module, and so spells its name in capitals.
-inline constexpr CommandFlags kFromModule = 1 << 27;
+inline constexpr CommandFlags kFromModule = 1 << 25;
 
-// What most of an operator's commands have.
-inline constexpr CommandFlags kOperator = kAdmin | kNoScript | kLoading | kStale;
+// What most commands have that concern a connection or the server and not the data, and most of an
+// operator's.
+inline constexpr CommandFlags kHousekeeping = kNoScript | kLoading | kStale;
+inline constexpr CommandFlags kOperator = kHousekeeping | kAdmin;
 }  // namespace command_flag
 
 // ACL categories that neither a command's flags nor its family imply.
@@ -127,6 +129,8 @@ struct Command {
   std::string_view summary;
 
   bool Has(CommandFlags any) const { return (flags & any) != 0; }
+  bool publishes() const { return name == "publish" || name == "spublish"; }
+
   bool Accepts(size_t arguments) const {
     return arity < 0 ? arguments >= static_cast<size_t>(-arity) : arguments == static_cast<size_t>(arity);
   }

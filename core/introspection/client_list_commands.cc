@@ -212,7 +212,7 @@ Status Unblock(Args args, Session& session, Reply& reply) {
 constexpr Command kCommands[] = {
     {.name = "client|info",
      .arity = 2,
-     .flags = kOperator & ~kAdmin,
+     .flags = kHousekeeping,
      .run = Handler::InNamespace(Info),
      .summary = "Describes the connection."},
     {.name = "client|list",

@@ -260,7 +260,7 @@ constexpr Command kCommands[] = {
      .summary = "Describes the server."},
     {.name = "config|resetstat",
      .arity = 2,
-     .flags = kAdmin | kNoScript | kLoading | kStale,
+     .flags = kOperator,
      .run = Handler::WholeServer(ResetStatistics),
      .summary = "Starts INFO's counts afresh."},
 };

@@ -44,7 +44,7 @@ Status StartMonitoring(Args, Session& session, Reply& reply) {
 constexpr Command kCommands[] = {
     {.name = "monitor",
      .arity = 1,
-     .flags = kAdmin | kNoScript | kLoading | kStale,
+     .flags = kOperator,
      .run = Handler::InNamespace(StartMonitoring),
      .summary = "Shows every command from now on."},
 };

@@ -24,8 +24,7 @@ bool MayWrite(Session& session, const Request& request) {
     return std::none_of(features.begin(), features.end(),
                         [&](Feature* feature) { return feature->OnlyReads(session, request); });
   }
-  return command.Has(kWrite) || command.name == "publish" || command.name == "spublish" ||
-         command.name == "pfcount";
+  return command.Has(kWrite) || command.publishes() || command.name == "pfcount";
 }
 
 Status PauseClients(Args args, Session& session, Reply& reply) {

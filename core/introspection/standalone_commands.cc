@@ -29,7 +29,7 @@ Status ShowVersion(Args args, Session&, Reply& reply) {
 constexpr Command kCommands[] = {
     {.name = "debug",
      .arity = -2,
-     .flags = kAdmin | kNoScript | kLoading | kStale,
+     .flags = kOperator,
      .run = Handler::WholeServer(Debug),
      .syntax = "subcommand [arg [arg ...]]",
      .summary = "Is refused."},

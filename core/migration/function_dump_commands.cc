@@ -15,8 +15,7 @@ using namespace command_flag;
 Status Dump(Args, Session& session, Reply& reply) {
   rdb::Output out(/*compresses=*/true);
   out.Require(rdb::kRedis88);
-  for (const auto& [name, library] :
-       session.server().feature<Scripting>().LibrariesOf(*session.space()).all()) {
+  for (const auto& [name, library] : Scripting::Of(session).LibrariesOf(*session.space()).all()) {
     out.Fixed(rdb::Tag::kLibrary);
     out.String(library.source);
   }
@@ -39,7 +38,7 @@ Status Restore(Args args, Session& session, Reply& reply) {
     sources.emplace_back(in.String());
   }
   if (!in.ok()) return Error("ERR Failed loading library payload");
-  TRY(session.server().feature<Scripting>().RestoreLibraries(session, sources, merge));
+  TRY(Scripting::Of(session).RestoreLibraries(session, sources, merge));
   reply.Ok();
   return {};
 }

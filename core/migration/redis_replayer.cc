@@ -41,7 +41,7 @@ void RedisReplayer::Stage() {
 
 absl::Status RedisReplayer::Adopt() {
   Transaction& transaction = session_.store();
-  auto& scripting = session_.server().feature<Scripting>();
+  auto& scripting = Scripting::Of(session_);
   std::vector<std::string> sources;
   for (const auto& [name, library] : scripting.LibrariesOf(*session_.space()).all())
     sources.push_back(library.source);
@@ -59,7 +59,7 @@ absl::StatusOr<bool> RedisReplayer::ReadSome(rdb::FileReader& reader, const rdb:
   session_.store().Select(*session_.space(), 0);
   const bool more =
       reader.ReadSome(kMirroredBytesPerStep, session_.store(), [&](std::string_view source) -> Status {
-        TRY(session_.server().feature<Scripting>().LoadLibrary(session_, source, /*replace=*/false));
+        TRY(Scripting::Of(session_).LoadLibrary(session_, source, /*replace=*/false));
         return {};
       });
   if (!in.ok()) return absl::FailedPreconditionError(reader.Failure());
@@ -114,8 +114,7 @@ absl::Status RedisReplayer::Run(Argv argv) {
   if (!request.valid) return failure(CommandTable::Misfit(request.command, argv).text());
   const CommandInfo& command = *request.command;
   const bool is_data = command.Has(command_flag::kWrite) || command.has_keys() || command.name == "select" ||
-                       command.name == "publish" || command.name == "spublish" ||
-                       command.name == "script|load";
+                       command.publishes() || command.name == "script|load";
   if (!is_data || command.run.reaches_whole_server()) return failure("it does not change data");
 
   Reply reply;

@@ -153,30 +153,28 @@ Status Describe(Args args, Session& session, Reply& reply) {
   return {};
 }
 
-constexpr CommandFlags kOwn = kNoScript | kLoading | kStale;
-
 constexpr Command kCommands[] = {
     {.name = "client|tracking",
      .arity = -3,
-     .flags = kOwn,
+     .flags = kHousekeeping,
      .run = Handler::InNamespace(Track),
      .syntax = "<ON | OFF> [REDIRECT client-id] [PREFIX prefix [PREFIX prefix ...]] [BCAST] [OPTIN] [OPTOUT] "
                "[NOLOOP]",
      .summary = "Asks to be told when cached keys change."},
     {.name = "client|caching",
      .arity = 3,
-     .flags = kOwn,
+     .flags = kHousekeeping,
      .run = Handler::InNamespace(Caching),
      .syntax = "<YES | NO>",
      .summary = "Says whether the next command's keys are tracked."},
     {.name = "client|getredir",
      .arity = 2,
-     .flags = kOwn,
+     .flags = kHousekeeping,
      .run = Handler::InNamespace(GetRedirect),
      .summary = "Gives the client that gets the connection's invalidations."},
     {.name = "client|trackinginfo",
      .arity = 2,
-     .flags = kOwn,
+     .flags = kHousekeeping,
      .run = Handler::InNamespace(Describe),
      .summary = "Describes the connection's tracking."},
 };

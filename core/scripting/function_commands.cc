@@ -11,11 +11,9 @@ namespace {
 using namespace command_flag;
 using namespace key_flag;
 
-Scripting& ScriptingOf(Session& session) { return session.server().feature<Scripting>(); }
-
 template <bool kReadOnlyCall>
 Status CallFunction(Args args, Session& session, Reply& reply) {
-  Scripting& scripting = ScriptingOf(session);
+  Scripting& scripting = Scripting::Of(session);
   const Function* const function = scripting.LibrariesOf(*session.space()).Find(args.Next());
   if (function == nullptr) return Error("ERR Function not found");
   const KeysAndArguments split = TRY(SplitKeys(args, Error("ERR Bad number of keys provided")));
@@ -34,12 +32,12 @@ Status CallFunction(Args args, Session& session, Reply& reply) {
 Status Load(Args args, Session& session, Reply& reply) {
   const bool replace = args.Take("REPLACE", 1);
   if (args.size() > 1) return Error::Format("ERR Unknown option given: {}", args[0]);
-  reply.Bulk(TRY(ScriptingOf(session).LoadLibrary(session, args[0], replace)));
+  reply.Bulk(TRY(Scripting::Of(session).LoadLibrary(session, args[0], replace)));
   return {};
 }
 
 Status Delete(Args args, Session& session, Reply& reply) {
-  if (!ScriptingOf(session).DeleteLibrary(session.store(), *session.space(), std::string(args[0]))) {
+  if (!Scripting::Of(session).DeleteLibrary(session.store(), *session.space(), std::string(args[0]))) {
     return Error("ERR Library not found");
   }
   reply.Ok();
@@ -50,7 +48,7 @@ Status Flush(Args args, Session& session, Reply& reply) {
   if (args.size() > 1) return BadSubcommandSyntax("FUNCTION", args);
   if (!args.empty() && !args.Take("ASYNC") && !args.Take("SYNC"))
     return Error("ERR FUNCTION FLUSH only supports SYNC|ASYNC option");
-  ScriptingOf(session).FlushLibraries(session.store(), *session.space());
+  Scripting::Of(session).FlushLibraries(session.store(), *session.space());
   reply.Ok();
   return {};
 }
@@ -86,7 +84,7 @@ Status List(Args args, Session& session, Reply& reply) {
   }
   const Reply::Mark start = reply.mark();
   size_t count = 0;
-  for (const auto& [name, library] : ScriptingOf(session).LibrariesOf(*session.space()).all()) {
+  for (const auto& [name, library] : Scripting::Of(session).LibrariesOf(*session.space()).all()) {
     if (pattern && !GlobMatches(*pattern, name, LetterCase::kIgnored)) continue;
     ++count;
     reply.Map(with_code ? 4 : 3);
@@ -102,10 +100,8 @@ Status List(Args args, Session& session, Reply& reply) {
 }
 
 Status Stats(Args, Session& session, Reply& reply) {
-  const std::optional<LongScript> running = ScriptingOf(session).LongScriptFor(session);
-  if (running && !running->is_function && running->busy) {
-    return Error("BUSY Redis is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE.");
-  }
+  const std::optional<LongScript> running = Scripting::Of(session).LongScriptFor(session);
+  if (running && !running->is_function && running->busy) return BusyWithScript(/*is_function=*/false);
   reply.Map(2);
   reply.Bulk("running_script");
   if (running && running->is_function) {
@@ -121,7 +117,7 @@ Status Stats(Args, Session& session, Reply& reply) {
   } else {
     reply.Null();
   }
-  const Scripting::Counts counts = ScriptingOf(session).CountsOf(*session.space());
+  const Scripting::Counts counts = Scripting::Of(session).CountsOf(*session.space());
   reply.Bulk("engines");
   reply.Map(1);
   reply.Bulk("LUA");
@@ -132,25 +128,24 @@ Status Stats(Args, Session& session, Reply& reply) {
 }
 
 Status Kill(Args, Session& session, Reply& reply) {
-  TRY(ScriptingOf(session).Kill(session, /*function=*/true));
+  TRY(Scripting::Of(session).Kill(session, /*function=*/true));
   reply.Ok();
   return {};
 }
 
-constexpr CommandFlags kRuns = kNoScript | kStale | kSkipMonitor | kNoMandatoryKeys | kWide | kRunsCommands;
 constexpr CommandFlags kChanges = kWrite | kNoScript | kWide;
 
 constexpr Command kCommands[] = {
     {.name = "fcall",
      .arity = -3,
-     .flags = kRuns,
+     .flags = kRunsScript,
      .keys = {Keys::Counted(2, 1, kRW | kAccess | kUpdate)},
      .run = Handler::InNamespace(CallFunction<false>),
      .syntax = "function numkeys [key [key ...]] [arg [arg ...]]",
      .summary = "Runs a function as one transaction."},
     {.name = "fcall_ro",
      .arity = -3,
-     .flags = kRuns | kReadOnly,
+     .flags = kRunsScript | kReadOnly,
      .keys = {Keys::Counted(2, 1, kRO | kAccess)},
      .run = Handler::InNamespace(CallFunction<true>),
      .syntax = "function numkeys [key [key ...]] [arg [arg ...]]",

@@ -10,15 +10,13 @@ using namespace key_flag;
 
 enum class Given : uint8_t { kSource, kDigest };
 
-Scripting& ScriptingOf(Session& session) { return session.server().feature<Scripting>(); }
-
 template <Given kGiven, bool kReadOnlyCall>
 Status Evaluate(Args args, Session& session, Reply& reply) {
   constexpr Error kNoScriptError("NOSCRIPT No matching script. Please use EVAL.");
   const std::string_view given = args.Next();
   if (kGiven == Given::kDigest && given.size() != 40) return kNoScriptError;
   const KeysAndArguments split = TRY(SplitKeys(args, kNotAnInteger));
-  Scripting& scripting = ScriptingOf(session);
+  Scripting& scripting = Scripting::Of(session);
   ScriptCache& scripts = scripting.ScriptsOf(*session.space());
   const Script* const script = kGiven == Given::kSource
                                    ? TRY(scripting.AddScript(session, given, /*pinned=*/false))
@@ -37,12 +35,12 @@ Status Evaluate(Args args, Session& session, Reply& reply) {
 }
 
 Status Load(Args args, Session& session, Reply& reply) {
-  reply.Bulk(TRY(ScriptingOf(session).AddScript(session, args[0], /*pinned=*/true))->digest);
+  reply.Bulk(TRY(Scripting::Of(session).AddScript(session, args[0], /*pinned=*/true))->digest);
   return {};
 }
 
 Status Exists(Args args, Session& session, Reply& reply) {
-  ScriptCache& scripts = ScriptingOf(session).ScriptsOf(*session.space());
+  ScriptCache& scripts = Scripting::Of(session).ScriptsOf(*session.space());
   reply.Array(args.size());
   for (const std::string_view digest : args.rest()) reply.Integer(scripts.Find(digest) == nullptr ? 0 : 1);
   return {};
@@ -51,13 +49,13 @@ Status Exists(Args args, Session& session, Reply& reply) {
 Status Flush(Args args, Session& session, Reply& reply) {
   if (!args.Take("ASYNC")) args.Take("SYNC");
   if (!args.empty()) return Error("ERR SCRIPT FLUSH only support SYNC|ASYNC option");
-  ScriptingOf(session).FlushScripts(*session.space());
+  Scripting::Of(session).FlushScripts(*session.space());
   reply.Ok();
   return {};
 }
 
 Status Kill(Args, Session& session, Reply& reply) {
-  TRY(ScriptingOf(session).Kill(session, /*function=*/false));
+  TRY(Scripting::Of(session).Kill(session, /*function=*/false));
   reply.Ok();
   return {};
 }
@@ -68,35 +66,34 @@ Status Debug(Args args, Session&, Reply& reply) {
   return {};
 }
 
-constexpr CommandFlags kRuns = kNoScript | kStale | kSkipMonitor | kNoMandatoryKeys | kWide | kRunsCommands;
 constexpr Keys kAnyUse = Keys::Counted(2, 1, kRW | kAccess | kUpdate);
 constexpr Keys kOnlyRead = Keys::Counted(2, 1, kRO | kAccess);
 
 constexpr Command kCommands[] = {
     {.name = "eval",
      .arity = -3,
-     .flags = kRuns,
+     .flags = kRunsScript,
      .keys = {kAnyUse},
      .run = Handler::InNamespace(Evaluate<Given::kSource, false>),
      .syntax = "script numkeys [key [key ...]] [arg [arg ...]]",
      .summary = "Runs a Lua script as one transaction."},
     {.name = "evalsha",
      .arity = -3,
-     .flags = kRuns,
+     .flags = kRunsScript,
      .keys = {kAnyUse},
      .run = Handler::InNamespace(Evaluate<Given::kDigest, false>),
      .syntax = "sha1 numkeys [key [key ...]] [arg [arg ...]]",
      .summary = "Runs a script by its digest."},
     {.name = "eval_ro",
      .arity = -3,
-     .flags = kRuns | kReadOnly,
+     .flags = kRunsScript | kReadOnly,
      .keys = {kOnlyRead},
      .run = Handler::InNamespace(Evaluate<Given::kSource, true>),
      .syntax = "script numkeys [key [key ...]] [arg [arg ...]]",
      .summary = "Runs a script that may only read."},
     {.name = "evalsha_ro",
      .arity = -3,
-     .flags = kRuns | kReadOnly,
+     .flags = kRunsScript | kReadOnly,
      .keys = {kOnlyRead},
      .run = Handler::InNamespace(Evaluate<Given::kDigest, true>),
      .syntax = "sha1 numkeys [key [key ...]] [arg [arg ...]]",

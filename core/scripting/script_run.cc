@@ -72,8 +72,7 @@ class Run final : public lua::Activity {
 Run::~Run() {
   store_.set_in_script(false);
   worker_.outputs().Give(std::move(nested_.output()));
-  if (shown_)
-    session_.server().feature<Scripting>().long_script().Update([](auto& script) { script.reset(); });
+  if (shown_) Scripting::Of(session_).long_script().Update([](auto& script) { script.reset(); });
   if (busy_) session_.server().AddScreen(-1);
 }
 
@@ -150,7 +149,7 @@ void Run::Interrupt(lua_State* lua) {
 
 bool Run::ShowProgress() {
   bool killed = false;
-  session_.server().feature<Scripting>().long_script().Update([&](std::optional<LongScript>& script) {
+  Scripting::Of(session_).long_script().Update([&](std::optional<LongScript>& script) {
     if (!std::exchange(shown_, true)) {
       script = {.space = session_.space()->id(),
                 .is_function = call_.is_function,
@@ -210,7 +209,7 @@ Status Run::Vet(const Request& request) {
   const CommandInfo& command = *request.command;
   if (command.Has(kNoScript)) return Error("ERR This Redis command is not allowed from script");
   const bool writes = command.Has(kWrite);
-  const bool has_effects = writes || command.name == "publish" || command.name == "spublish";
+  const bool has_effects = writes || command.publishes();
   if (has_effects && (call_.read_only || call_.flags.no_writes())) {
     return Error("ERR Write commands are not allowed from read-only scripts.");
   }

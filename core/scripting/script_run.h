@@ -24,11 +24,11 @@ struct ScriptCall {
 
 Status RunScript(Session& session, const ScriptCall& call, Reply& reply);
 
-// Reads "numkeys key... arg..." into a call.
 struct KeysAndArguments {
   std::span<const std::string_view> keys;
   std::span<const std::string_view> arguments;
 };
+// Reads "numkeys key... arg...".
 Result<KeysAndArguments> SplitKeys(Args args, Error bad_count);
 
 }  // namespace cairn

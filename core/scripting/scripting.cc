@@ -189,21 +189,18 @@ std::optional<LongScript> Scripting::LongScriptFor(const Session& session) const
   return script;
 }
 
-namespace {
-
-Error Busy(bool is_function) {
+Error BusyWithScript(bool is_function) {
   return Error::Format("BUSY Redis is busy running a script. You can only call {} KILL or SHUTDOWN NOSAVE.",
                        is_function ? "FUNCTION" : "SCRIPT");
 }
-
-}  // namespace
 
 // Other namespaces are not told. Their commands run, or wait if they need the script's locks or worker.
 Status Scripting::Screen(Session& session, const Request& request) {
   if (request.command->Has(command_flag::kAllowBusy)) return {};
   Status status;
   long_script_.Update([&](const std::optional<LongScript>& script) {
-    if (script && script->busy && script->space == session.space()->id()) status = Busy(script->is_function);
+    if (script && script->busy && script->space == session.space()->id())
+      status = BusyWithScript(script->is_function);
   });
   return status;
 }
@@ -235,7 +232,7 @@ Status Scripting::Kill(const Session& session, bool function) {
           "script termination or kill the server in a hard way using the SHUTDOWN NOSAVE command.");
     } else {
       script->killed = script->is_function == function;
-      status = script->killed ? Status() : Busy(script->is_function);
+      status = script->killed ? Status() : BusyWithScript(script->is_function);
     }
   });
   return status;

@@ -40,6 +40,8 @@ class Scripting final : public Feature {
 
   explicit Scripting(Server& server);
 
+  static Scripting& Of(const Session& session) { return session.server().feature<Scripting>(); }
+
   absl::Status Load(Transaction& transaction) override;
   absl::Status FollowCatalog(Transaction& transaction, std::span<const CatalogChange> changes) override;
   void ForgetNamespace(Transaction& transaction, const Namespace& space) override;
@@ -85,6 +87,14 @@ class Scripting final : public Feature {
 
 // What the session's scripts may take of memory in one sandbox.
 size_t LuaMemoryLimit(Session& session);
+
+// For the clients that a long script keeps waiting.
+Error BusyWithScript(bool is_function);
+
+// Of EVAL, FCALL and their kin.
+inline constexpr CommandFlags kRunsScript = command_flag::kNoScript | command_flag::kStale |
+                                            command_flag::kSkipMonitor | command_flag::kNoMandatoryKeys |
+                                            command_flag::kWide | command_flag::kRunsCommands;
 
 Family ScriptCommands();
 Family FunctionCommands();

@@ -181,7 +181,6 @@ Status LoadFile(Args, Session& session, Reply& reply) {
   return {};
 }
 
-constexpr CommandFlags kAnyone = kNoScript | kLoading | kStale;
 constexpr CommandFlags kReads = kAdmin | kNoScript | kStale;
 constexpr CommandFlags kChanges = kReads | kWide | kChangesCatalog;
 
@@ -216,12 +215,12 @@ constexpr Command kCommands[] = {
      .summary = "Lists the users' names."},
     {.name = "acl|whoami",
      .arity = 2,
-     .flags = kAnyone,
+     .flags = kHousekeeping,
      .run = Handler::InNamespace(WhoAmI),
      .summary = "Gives the connection's user."},
     {.name = "acl|cat",
      .arity = -2,
-     .flags = kAnyone,
+     .flags = kHousekeeping,
      .run = Handler::InNamespace(ListCategory),
      .syntax = "[category]",
      .summary = "Lists the categories, or the commands in one."},
@@ -239,7 +238,7 @@ constexpr Command kCommands[] = {
      .summary = "Says whether a user may run a command."},
     {.name = "acl|genpass",
      .arity = -2,
-     .flags = kAnyone,
+     .flags = kHousekeeping,
      .run = Handler::InNamespace(GeneratePassword),
      .syntax = "[bits]",
      .summary = "Makes a random password."},

@@ -202,10 +202,9 @@ std::optional<Denial> Selector::Check(const Request& request) const {
   }
   if (denial || all_channels_ || !command.Has(command_flag::kPubSub)) return denial;
 
-  const bool publishes = command.name == "publish" || command.name == "spublish";
   const bool subscribes =
       command.name == "subscribe" || command.name == "psubscribe" || command.name == "ssubscribe";
-  for (size_t i = 1; i < (publishes ? 2 : subscribes ? request.argv.size() : 0); ++i) {
+  for (size_t i = 1; i < (command.publishes() ? 2 : subscribes ? request.argv.size() : 0); ++i) {
     if (!MayUseChannel(request.argv[i], command.name == "psubscribe"))
       return Denial{Denial::Reason::kChannel, request.argv[i], i};
   }
