@@ -2,7 +2,6 @@
 #include <optional>
 #include <string>
 
-#include "absl/container/inlined_vector.h"
 #include "core/commands/families.h"
 #include "core/commands/member_commands.h"
 #include "core/commands/numbers.h"
@@ -21,18 +20,9 @@ using namespace key_flag;
 Result<int64_t> PutPairs(std::string_view command, Args args, Transaction& store) {
   if (args.size() % 2 == 0) return WrongArity(command);
   Hash hash = TRY(Hash::Open(store, args.Next()));
-  int64_t added = 0;
-  if (hash.exists()) {
-    for (size_t i = 0; i < args.size(); i += 2) added += hash.Put({args[i], args[i + 1]}) ? 1 : 0;
-  } else {
-    absl::InlinedVector<Item, 32> fields;
-    for (size_t i = 0; i < args.size(); i += 2) fields.push_back({args[i], args[i + 1]});
-    Collection(hash.key(), Type::kHash).AddAll(fields);
-    for (const Item& field : fields) hash.key().Mention(field.key);
-    added = static_cast<int64_t>(hash.stored().size());
-  }
+  const size_t added = hash.PutPairs(args.rest());
   hash.Notify("hset");
-  return added;
+  return static_cast<int64_t>(added);
 }
 
 Status Set(Args args, Transaction& store, Reply& reply) {

@@ -126,7 +126,8 @@ class Combination {
     for (size_t i = 0; i < sets_.size(); ++i) {
       sets_[i].ForEach([&](const Item& member) {
         const double score = ZeroIfNan(Weighted(i, member));
-        const auto [total, is_new] = totals.try_emplace(std::string(member.key), score);
+        const auto [total, is_new] =
+            totals.try_emplace(absl::string_view(member.key.data(), member.key.size()), score);
         if (!is_new) total->second = Merge(total->second, score);
       });
     }

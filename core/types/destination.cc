@@ -28,7 +28,7 @@ int64_t Destination::Finish(std::string_view event) {
   for (const auto& [name, value] : held_) Write({name, value});
   Key& key = result_.key();
   if (!begun_) {
-    if (key.Delete()) key.Notify(EventClass::kGeneric, "del");
+    DeleteAndNotify(key);
     return 0;
   }
   NotifyOverwrite(key, old_type_);

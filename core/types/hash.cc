@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
+
 namespace cairn {
 namespace {
 
@@ -11,6 +13,14 @@ namespace {
 constexpr size_t kReclaimedOnOpening = 512;
 
 }  // namespace
+
+size_t Hash::Create(std::span<const std::string_view> words) {
+  absl::InlinedVector<Item, 32> fields;
+  for (size_t i = 0; i < words.size(); i += 2) fields.push_back({words[i], words[i + 1]});
+  fields_.AddAll(fields);
+  for (const Item& field : fields) key().Mention(field.key);
+  return fields_.size();
+}
 
 void Hash::ReclaimSome() {
   if (fields_.EraseExpired(kReclaimedOnOpening) < kReclaimedOnOpening) return;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "core/store/collection.h"
@@ -48,6 +49,14 @@ class Hash {
     key().Mention(field.key);
     return added || was_hidden;
   }
+  // `words` are names and their values in turn. Returns how many fields are new.
+  size_t PutPairs(std::span<const std::string_view> words) {
+    if (!exists()) return Create(words);
+    size_t added = 0;
+    for (size_t i = 0; i < words.size(); i += 2) added += Put({words[i], words[i + 1]}) ? 1 : 0;
+    return added;
+  }
+
   bool Erase(std::string_view name) {
     const bool erased = (!has_expired_ || Find(name)) && fields_.Erase(name);
     if (erased) key().Mention(name);
@@ -61,6 +70,8 @@ class Hash {
   void Notify(std::string_view event) const { fields_.Notify(event); }
 
  private:
+  // Packs the fields in one step, rather than growing the hash for each.
+  size_t Create(std::span<const std::string_view> words);
   void ReclaimSome();
 
   Collection fields_;

@@ -14,7 +14,11 @@ size_t PositionOf(const Collection& set, const NameCut& cut) {
   } else {
     for (size_t high = size; low < high;) {
       const size_t middle = (low + high) / 2;
-      set.At(middle).key < * cut.name ? low = middle + 1 : high = middle;
+      if (set.At(middle).key < *cut.name) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
     }
   }
   return cut.after && low < size && set.At(low).key == *cut.name ? low + 1 : low;
