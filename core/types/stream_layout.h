@@ -101,7 +101,11 @@ class StreamKey {
   }
 
  private:
-  void Append(std::string_view name) { bytes_.insert(bytes_.end(), name.begin(), name.end()); }
+  void Append(std::string_view name) {
+    const size_t size = bytes_.size();
+    bytes_.resize(size + name.size());
+    name.copy(bytes_.data() + size, name.size());
+  }
   void Append(uint64_t number) { Append(io::BytesOf(__builtin_bswap64(number))); }
   void Append(StreamId id) {
     Append(id.millis);
