@@ -131,8 +131,9 @@ absl::Status DumpFile::Publish() {
     lock.unlock();
     const std::string aside =
         fmt::format("{}.not-imported-{}", save_->path, server_.engine().clock().UnixMillis() / 1000);
-    if (const absl::Status moved = files.Rename(save_->path, aside); !absl::IsNotFound(moved)) TRY(moved);
-    LOG(WARNING) << "Moved " << save_->path << ", which was not imported, to " << aside;
+    const absl::Status moved = files.Rename(save_->path, aside);
+    if (!absl::IsNotFound(moved)) TRY(moved);
+    LOG_IF(WARNING, moved.ok()) << "Moved " << save_->path << ", which was not imported, to " << aside;
     lock.lock();
     is_foreign_ = false;
   }

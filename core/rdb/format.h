@@ -65,6 +65,16 @@ inline constexpr uint8_t kInteger16 = 0xc1;
 inline constexpr uint8_t kInteger32 = 0xc2;
 inline constexpr uint8_t kCompressed = 0xc3;
 
+// The length before each of a module's values, and after the last.
+enum ModuleOpcode : uint8_t {
+  kModuleEnd,
+  kModuleSigned,
+  kModuleUnsigned,
+  kModuleFloat,
+  kModuleDouble,
+  kModuleString
+};
+
 // Continues a checksum, which starts at 0.
 uint64_t Checksum(uint64_t so_far, std::string_view bytes);
 

@@ -204,14 +204,13 @@ void ValueReader::Deliver(Key* key) {
 }
 
 void SkipModuleData(Input& in) {
-  enum Opcode : uint8_t { kEnd, kSigned, kUnsigned, kFloat, kDouble, kString };
-  for (uint64_t opcode = in.Length(); opcode != kEnd; opcode = in.Length()) {
+  for (uint64_t opcode = in.Length(); opcode != kModuleEnd; opcode = in.Length()) {
     switch (opcode) {
-      case kSigned:
-      case kUnsigned: in.Length(); break;
-      case kFloat: in.Fixed<float>(); break;
-      case kDouble: in.Fixed<double>(); break;
-      case kString: in.String(); break;
+      case kModuleSigned:
+      case kModuleUnsigned: in.Length(); break;
+      case kModuleFloat: in.Fixed<float>(); break;
+      case kModuleDouble: in.Fixed<double>(); break;
+      case kModuleString: in.String(); break;
       default: in.Fail("a module's data is damaged");
     }
   }

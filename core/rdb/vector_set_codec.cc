@@ -17,11 +17,6 @@ using search::SetElement;
 using search::SetShape;
 using search::VectorSet;
 
-// Before each of a module's values.
-constexpr uint64_t kEnd = 0;
-constexpr uint64_t kUnsigned = 2;
-constexpr uint64_t kString = 5;
-
 constexpr uint64_t kHasProjection = 1;
 constexpr uint64_t kHasAttributes = 2;
 // Beside a node's level: each level's links are followed by the longest of them.
@@ -110,12 +105,12 @@ class TwoWayGraph {
 }  // namespace
 
 uint64_t VectorSetReader::Number() {
-  if (in_.Length() != kUnsigned) in_.Fail("a vector set is damaged");
+  if (in_.Length() != kModuleUnsigned) in_.Fail("a vector set is damaged");
   return in_.Length();
 }
 
 std::string_view VectorSetReader::String() {
-  if (in_.Length() != kString) in_.Fail("a vector set is damaged");
+  if (in_.Length() != kModuleString) in_.Fail("a vector set is damaged");
   return in_.String();
 }
 
@@ -181,7 +176,7 @@ bool VectorSetReader::ReadPart(Key* key) {
   for (size_t read = 0; read < kElementsPerPart && elements_left_ > 0 && in_.ok(); ++read, --elements_left_) {
     ReadElement(set ? &*set : nullptr);
   }
-  if (elements_left_ == 0 && in_.Length() != kEnd) in_.Fail("a vector set is damaged");
+  if (elements_left_ == 0 && in_.Length() != kModuleEnd) in_.Fail("a vector set is damaged");
   return elements_left_ > 0;
 }
 
@@ -192,11 +187,11 @@ bool CanWriteVectorSet(const Key& key) {
 
 void WriteVectorSet(const Key& key, Output& out) {
   const auto number = [&](uint64_t value) {
-    out.Length(kUnsigned);
+    out.Length(kModuleUnsigned);
     out.Length(value);
   };
   const auto string = [&](std::string_view bytes) {
-    out.Length(kString);
+    out.Length(kModuleString);
     out.String(bytes);
   };
   const VectorSet set = *VectorSet::Of(key);
@@ -225,7 +220,7 @@ void WriteVectorSet(const Key& key, Output& out) {
     for (const uint64_t value : links) number(value);
     number(Join(element.range, std::bit_cast<uint32_t>(element.length)));
   });
-  out.Length(kEnd);
+  out.Length(kModuleEnd);
 }
 
 }  // namespace cairn::rdb

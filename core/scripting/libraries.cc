@@ -85,8 +85,7 @@ class Registration final : public lua::Activity {
   static const char* ReadNamed(lua_State* lua, Function& function) {
     if (!lua_istable(lua, 1)) {
       return "calling redis.register_function with a single argument is only applicable to Lua table "
-             "(representing "
-             "named arguments).";
+             "(representing named arguments).";
     }
     bool has_name = false;
     lua_pushnil(lua);  // The callback's place.

@@ -228,8 +228,7 @@ Status Scripting::Kill(const Session& session, bool function) {
     if (!script->killable) {
       status = Error(
           "UNKILLABLE Sorry the script already executed write commands against the dataset. You can either "
-          "wait the "
-          "script termination or kill the server in a hard way using the SHUTDOWN NOSAVE command.");
+          "wait the script termination or kill the server in a hard way using the SHUTDOWN NOSAVE command.");
     } else {
       script->killed = script->is_function == function;
       status = script->killed ? Status() : BusyWithScript(script->is_function);

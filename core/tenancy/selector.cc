@@ -65,8 +65,7 @@ const char* Selector::Apply(std::string_view rule, const CommandTable& commands)
 const char* Selector::AddKeyPattern(std::string_view rule) {
   if (all_keys_) {
     return "Adding a pattern after the * pattern (or the 'allkeys' flag) is not valid and does not have any "
-           "effect. "
-           "Try 'resetkeys' to start with an empty list of patterns";
+           "effect. Try 'resetkeys' to start with an empty list of patterns";
   }
   const size_t tilde = std::min(rule.find('~'), rule.size());
   const std::string rights = rule.front() == '%' ? LowerCase(rule.substr(1, tilde - 1)) : "rw";
@@ -89,8 +88,7 @@ const char* Selector::AddKeyPattern(std::string_view rule) {
 const char* Selector::AddChannelPattern(std::string_view glob) {
   if (all_channels_) {
     return "Adding a pattern after the * pattern (or the 'allchannels' flag) is not valid and does not have "
-           "any "
-           "effect. Try 'resetchannels' to start with an empty list of channels";
+           "any effect. Try 'resetchannels' to start with an empty list of channels";
   }
   if (HasSpaces(glob)) return kSyntax;
   if (std::find(channels_.begin(), channels_.end(), glob) == channels_.end()) channels_.emplace_back(glob);

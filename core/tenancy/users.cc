@@ -285,8 +285,7 @@ Status Users::Permit(Session& session, const Request& request, Origin origin) {
       "no permission to access one of the channels used as arguments"};
   return Error::Format(
       "NOPERM ACLs rules changed between the moment the transaction was accumulated and the EXEC call. This "
-      "command is "
-      "no longer allowed for the following reason: {}",
+      "command is no longer allowed for the following reason: {}",
       kReasons[static_cast<size_t>(denial->reason)]);
 }
 
