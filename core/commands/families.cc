@@ -6,6 +6,7 @@ namespace cairn {
 
 void AddDataCommands(CommandTable& table) {
   table.Add(StringCommands());
+  table.Add(StringRangeCommands());
   table.Add(BitmapCommands());
   table.Add(HyperLogLogCommands());
   table.Add(ListCommands());
@@ -25,6 +26,7 @@ void AddDataCommands(CommandTable& table) {
   table.Add(GeoCommands());
   table.Add(SortCommands());
   table.Add(StreamCommands());
+  table.Add(StreamAddCommands());
   table.Add(StreamReadCommands());
   table.Add(StreamGroupCommands());
   table.Add(StreamPendingCommands());

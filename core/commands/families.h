@@ -8,6 +8,7 @@ namespace cairn {
 class CommandTable;
 
 Family StringCommands();
+Family StringRangeCommands();
 Family BitmapCommands();
 Family HyperLogLogCommands();
 Family ListCommands();
@@ -27,6 +28,7 @@ Family SortedSetAlgebraCommands();
 Family GeoCommands();
 Family SortCommands();
 Family StreamCommands();
+Family StreamAddCommands();
 Family StreamReadCommands();
 Family StreamGroupCommands();
 Family StreamPendingCommands();
