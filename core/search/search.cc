@@ -23,7 +23,8 @@ bool IsNested(const Session& session) { return session.worker().dispatcher().nes
 }  // namespace
 
 Search::Search(Server& server) : indexer_(server.engine()) {
-  for (const Family& family : {AttachmentCommands(), SearchCommands(), VectorSetCommands()})
+  for (const Family& family :
+       {AttachmentCommands(), SearchCommands(), VectorSetCommands(), VectorGraphCommands()})
     server.commands().Add(family);
 }
 

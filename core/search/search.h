@@ -41,5 +41,6 @@ class Search final : public Feature {
 Family AttachmentCommands();
 Family SearchCommands();
 Family VectorSetCommands();
+Family VectorGraphCommands();
 
 }  // namespace cairn::search
