@@ -12,6 +12,7 @@ namespace {
 using namespace command_flag;
 
 Users& UsersOf(Session& session) { return session.server().feature<Users>(); }
+Accounts& AccountsOf(Session& session) { return UsersOf(session).accounts(); }
 
 template <typename Texts>
 void ReplyWithTexts(const Texts& texts, Reply& reply) {
@@ -20,7 +21,8 @@ void ReplyWithTexts(const Texts& texts, Reply& reply) {
 }
 
 // The reply waits until every connection is under the new rules, unless that would hold up an EXEC.
-void ReplyOnceInForce(Session& session, Reply& reply, std::function<void(Reply&)> answer) {
+void AnnounceAndReply(Session& session, Reply& reply, std::function<void(Reply&)> answer) {
+  UsersOf(session).Announce(session);
   Server& server = session.server();
   if (session.worker().dispatcher().nested() || session.closing || session.In(Mode::kMuted) ||
       session.In(Mode::kSkipsReply))
@@ -37,15 +39,15 @@ void ReplyOnceInForce(Session& session, Reply& reply, std::function<void(Reply&)
 Status SetUser(Args args, Session& session, Reply& reply) {
   const std::string_view name = args.Next();
   if (!IsUserName(name)) return Error("ERR Usernames can't contain spaces or null characters");
-  const std::shared_ptr<const User> old = UsersOf(session).Find(name);
+  const std::shared_ptr<const User> old = AccountsOf(session).Find(name);
   User user = old ? *old : User(std::string(name));
   if (const std::optional<User::BadRule> bad = user.Apply(args.rest(), session.server().commands())) {
     if (bad->reason == User::kUnmatchedParenthesis)
       return Error::Format("ERR {} starting at '{}'.", bad->reason, bad->rule);
     return Error::Format("ERR Error in ACL SETUSER modifier '{}': {}", bad->rule, bad->reason);
   }
-  TRY(UsersOf(session).Define(session, std::move(user)));
-  ReplyOnceInForce(session, reply, [](Reply& out) { out.Ok(); });
+  TRY(AccountsOf(session).Define(session.store(), std::move(user)));
+  AnnounceAndReply(session, reply, [](Reply& out) { out.Ok(); });
   return {};
 }
 
@@ -56,7 +58,7 @@ void ReplyWithFields(const Selector& selector, Reply& reply) {
 }
 
 Status GetUser(Args args, Session& session, Reply& reply) {
-  const std::shared_ptr<const User> user = UsersOf(session).Find(args[0]);
+  const std::shared_ptr<const User> user = AccountsOf(session).Find(args[0]);
   if (!user) {
     reply.Null();
     return {};
@@ -82,20 +84,20 @@ Status GetUser(Args args, Session& session, Reply& reply) {
 Status DeleteUsers(Args args, Session& session, Reply& reply) {
   std::vector<std::string> names;
   for (const std::string_view name : args.rest()) {
-    if (name == Users::kDefaultName) return Error("ERR The 'default' user cannot be removed");
-    if (UsersOf(session).Find(name)) names.emplace_back(name);
+    if (name == Accounts::kDefaultName) return Error("ERR The 'default' user cannot be removed");
+    if (AccountsOf(session).Find(name)) names.emplace_back(name);
   }
   std::sort(names.begin(), names.end());
   names.erase(std::unique(names.begin(), names.end()), names.end());
-  UsersOf(session).Delete(session, names);
-  ReplyOnceInForce(session, reply,
+  AccountsOf(session).Delete(session.store(), names);
+  AnnounceAndReply(session, reply,
                    [count = static_cast<int64_t>(names.size())](Reply& out) { out.Integer(count); });
   return {};
 }
 
 template <bool kWithRules>
 Status ListUsers(Args, Session& session, Reply& reply) {
-  const UserMap users = UsersOf(session).All();
+  const UserMap users = AccountsOf(session).All();
   reply.Array(users.size());
   for (const auto& [name, user] : users) reply.Bulk(kWithRules ? AclLine(*user) : name);
   return {};
@@ -136,7 +138,7 @@ Status ShowLog(Args args, Session& session, Reply& reply) {
 
 Status DryRun(Args args, Session& session, Reply& reply) {
   const std::string_view name = args.Next();
-  const std::shared_ptr<const User> user = UsersOf(session).Find(name);
+  const std::shared_ptr<const User> user = AccountsOf(session).Find(name);
   if (!user) return Error::Format("ERR User '{}' not found", name);
   const Request request = session.worker().dispatcher().Prepare(args.rest());
   if (request.command == nullptr) return Error::Format("ERR Command '{}' not found", args[0]);
@@ -169,15 +171,15 @@ Status Save(Args, Session& session, Reply& reply) {
   // The log has every user already.
   if (session.worker().config().acl_file.empty() && session.server().engine().log() == nullptr)
     return kNoFile;
-  if (!session.worker().config().acl_file.empty()) TRY(UsersOf(session).SaveFile(session));
+  if (!session.worker().config().acl_file.empty()) TRY(AccountsOf(session).SaveFile(session.store()));
   reply.Ok();
   return {};
 }
 
 Status LoadFile(Args, Session& session, Reply& reply) {
   if (session.worker().config().acl_file.empty()) return kNoFile;
-  TRY(UsersOf(session).LoadFile(session));
-  ReplyOnceInForce(session, reply, [](Reply& out) { out.Ok(); });
+  TRY(AccountsOf(session).LoadFile(session.store()));
+  AnnounceAndReply(session, reply, [](Reply& out) { out.Ok(); });
   return {};
 }
 

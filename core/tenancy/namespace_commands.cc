@@ -1,6 +1,5 @@
 // NS.CREATE and its kin.
 #include "core/commands/reply_fields.h"
-#include "core/server/connection.h"
 #include "core/server/setting_values.h"
 #include "core/tenancy/namespaces.h"
 #include "core/tenancy/users.h"
@@ -70,9 +69,10 @@ Status Drop(Args args, Session& session, Reply& reply) {
   if (args[0] == Namespaces::kDefaultName) return Error("ERR the default namespace cannot be dropped");
   const Tenant tenant = TRY(NamespacesOf(session).Find(args[0]));
   Server& server = session.server();
+  auto& users = server.feature<Users>();
   // Left in place, they would come alive in a later namespace of the same name.
-  TRY(server.feature<Users>().DeleteBoundTo(session, args[0]));
-  if (session.space() == tenant.space) server.feature<Users>().Enter(session, server.default_namespace());
+  if (TRY(users.accounts().DeleteBoundTo(session.store(), args[0]))) users.Announce(session);
+  if (session.space() == tenant.space) users.Enter(session, server.default_namespace());
   session.store().Select(*session.space(), session.db());
   NamespacesOf(session).Drop(session.store(), args[0], tenant);
   reply.Ok();

@@ -2,22 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "core/server/connection.h"
 #include "core/server/info_writer.h"
 #include "core/server/worker.h"
-#include "core/store/catalog.h"
 #include "core/tenancy/namespaces.h"
-#include "io/whole_file.h"
 
 namespace cairn {
 namespace {
-
-constexpr std::string_view kKind = "user";
-// A hash of the ACL file as it was last loaded or saved.
-constexpr std::string_view kFileKind = "acl-file";
-// For each user that the configuration defines, a hash of its line as that was last applied. The store's id
-// follows, because a replica has other lines.
-constexpr std::string_view kLineKind = "user-line";
 
 constexpr Error kLoading("LOADING Redis is loading the dataset in memory");
 
@@ -28,14 +18,16 @@ struct Identity final : Session::State {
   std::string vouched_for;  // While it is provisional.
 };
 
+// Null if it has gone.
+std::shared_ptr<Namespace> NamespaceNamed(const Server& server, std::string_view name) {
+  Result<Tenant> tenant = server.feature<Namespaces>().Find(name);
+  return tenant.ok() ? tenant->space : nullptr;
+}
+
 bool IsGreeting(const CommandInfo& command) {
   return command.name == "info" || ((command.categories & category::kConnection) != 0 &&
                                     !command.Has(command_flag::kAdmin) && command.name != "client|tracking");
 }
-
-std::string Fingerprint(std::string_view text) { return std::to_string(HashName(text, 0)); }
-
-Error ErrorFrom(const absl::Status& status) { return Error::Format("ERR {}", std::string(status.message())); }
 
 }  // namespace
 
@@ -50,99 +42,36 @@ std::string DenialText(const User& user, const Denial& denial, bool names_object
   return fmt::format("User {} has no permissions to access the '{}' {}", user.name(), denial.object, noun);
 }
 
-Users::Users(Server& server) : server_(server) {
+Users::Users(Server& server) : server_(server), accounts_(server) {
   server.commands().Add(AclCommands());
   server.set_authenticator(*this);
-  users_.emplace(kDefaultName,
-                 std::make_shared<User>(User::Unrestricted(std::string(kDefaultName), server.commands())));
-  SetDefaultPassword(server.config()->password);
 }
 
 absl::Status Users::Load(Transaction& transaction) {
-  std::string text;
-  for (const auto& [name, line] : TRY(Catalog(transaction, kKind).ReadAll())) text += line + '\n';
-  for (auto& [name, user] : TRY(ParseAclFile("the stored users", text, server_.commands()))) {
-    const std::lock_guard lock(mutex_);
-    users_[name] = user;
-  }
-  const std::shared_ptr<const Config> config = server_.config();
-  if (!config->acl_file.empty() && !config->users.empty())
-    return absl::InvalidArgumentError(config->users[0].where +
-                                      ": user: users come from these lines or from aclfile, not both");
-  // A replica's catalog is its primary's, so its own users stay in memory.
-  const bool is_replica = config->replication.primary.has_value();
-  CHECK(transaction.Commit().ok());
-  if (is_replica) transaction.undo().Enable();
-  TRY(AdoptLines(transaction, config->users));
-  if (!config->acl_file.empty()) TRY(AdoptFile(transaction, /*only_if_edited=*/!is_replica));
-  if (is_replica) transaction.Doom("ERR undone");
-  CHECK(transaction.Commit().ok() != is_replica);
-  if (!config->password.empty()) SetDefaultPassword(config->password);
+  TRY(accounts_.Load(transaction));
   loaded_ = true;
   server_.RefreshSessions();
   return absl::OkStatus();
 }
 
-// Those that this server's own files define stay as they are.
 absl::Status Users::FollowCatalog(Transaction&, std::span<const CatalogChange> changes) {
-  const std::shared_ptr<const Config> config = server_.config();
-  bool changed = false;
-  for (const CatalogChange& change : changes) {
-    const auto defines_it = [&](const Directive& line) { return line.words[0] == change.name; };
-    if (change.kind != kKind || !config->acl_file.empty() ||
-        std::any_of(config->users.begin(), config->users.end(), defines_it))
-      continue;
-    changed = true;
-    std::optional<User> user;
-    if (change.definition) {
-      user =
-          *TRY(ParseAclFile("the primary's users", *change.definition, server_.commands())).at(change.name);
-    } else if (change.name == kDefaultName) {
-      user = User::Unrestricted(change.name, server_.commands());
-    }
-    if (change.name == kDefaultName && !config->password.empty())
-      user = WithPassword(*user, config->password);
-    if (const std::shared_ptr<const User> old = Find(change.name); old && user)
-      user = user->InAccountOf(*old);
-    const std::lock_guard lock(mutex_);
-    user ? void(users_[change.name] = std::make_shared<User>(*std::move(user)))
-         : void(users_.erase(change.name));
-  }
-  if (changed) server_.RefreshSessions();
+  if (TRY(accounts_.Follow(changes))) server_.RefreshSessions();
   return absl::OkStatus();
+}
+
+void Users::Announce(Session& author) {
+  server_.RefreshSessions();
+  Refresh(author);
 }
 
 void Users::Configure(const Config& config, const Config& old) {
   if (config.password_changes == old.password_changes) return;
-  SetDefaultPassword(config.password);
+  accounts_.SetDefaultPassword(config.password);
   server_.RefreshSessions();
 }
 
-User Users::WithPassword(User user, std::string_view password) const {
-  const std::string rule = password.empty() ? "nopass" : fmt::format(">{}", password);
-  CHECK(!user.Apply(std::array<std::string_view, 2>{"resetpass", rule}, server_.commands()));
-  return user;
-}
-
-void Users::SetDefaultPassword(std::string_view password) {
-  const std::lock_guard lock(mutex_);
-  std::shared_ptr<const User>& slot = users_.find(kDefaultName)->second;
-  slot = std::make_shared<User>(WithPassword(*slot, password));
-}
-
-std::shared_ptr<const User> Users::Find(std::string_view name) const {
-  const std::lock_guard lock(mutex_);
-  const auto found = users_.find(name);
-  return found == users_.end() ? nullptr : found->second;
-}
-
-UserMap Users::All() const {
-  const std::lock_guard lock(mutex_);
-  return users_;
-}
-
 bool Users::IsOpen() const {
-  const std::shared_ptr<const User> user = Find(kDefaultName);
+  const std::shared_ptr<const User> user = accounts_.Find(Accounts::kDefaultName);
   return user->enabled() && user->needs_no_password();
 }
 
@@ -150,7 +79,7 @@ void Users::Begin(Session& session) {
   Identity& identity = session.state<Identity>();
   identity.provisional = !loaded_;
   // RESET must not be a way out of a namespace.
-  const std::shared_ptr<const User> user = Find(kDefaultName);
+  const std::shared_ptr<const User> user = accounts_.Find(Accounts::kDefaultName);
   session.Set(Mode::kUnauthenticated, session.was_confined || !user->enabled() || !user->needs_no_password());
   SignIn(session, user, session.space());
 }
@@ -161,8 +90,11 @@ void Users::SignIn(Session& session, const std::shared_ptr<const User>& user,
   Identity& identity = session.state<Identity>();
   identity.user = user;
   if (const std::optional<std::string>& name = user->bound_namespace()) {
-    Result<Tenant> tenant = server_.feature<Namespaces>().Find(*name);
-    tenant.ok() ? void(space = tenant->space) : session.Set(Mode::kUnauthenticated, true);
+    if (std::shared_ptr<Namespace> bound = NamespaceNamed(server_, *name)) {
+      space = std::move(bound);
+    } else {
+      session.Set(Mode::kUnauthenticated, true);
+    }
     session.was_confined |= !session.In(Mode::kUnauthenticated);
   }
   session.Select(std::move(space), session.db());
@@ -186,8 +118,8 @@ void Users::Enter(Session& session, std::shared_ptr<Namespace> space) {
 }
 
 Status Users::Authenticate(Session& session, std::string_view name, std::string_view password) {
-  if (!loaded_ && (name != kDefaultName || server_.config()->password.empty())) return kLoading;
-  const std::shared_ptr<const User> user = Find(name);
+  if (!loaded_ && (name != Accounts::kDefaultName || server_.config()->password.empty())) return kLoading;
+  const std::shared_ptr<const User> user = accounts_.Find(name);
   const std::shared_ptr<Namespace> space =
       user && user->Accepts(password) ? SpaceFor(session, *user) : nullptr;
   bool accepted = space != nullptr;
@@ -213,7 +145,7 @@ void Users::Vouch(Session& session, std::string_view name) {
     session.Set(Mode::kUnauthenticated, false);
     return Refresh(session);
   }
-  const std::shared_ptr<const User> user = Find(name);
+  const std::shared_ptr<const User> user = accounts_.Find(name);
   const std::shared_ptr<Namespace> space = user && user->enabled() ? SpaceFor(session, *user) : nullptr;
   space ? Admit(session, user, space)
         : log_.Add(session, "NULL", name, {Denial::Reason::kAuth, "certificate"}, Origin::kClient);
@@ -222,8 +154,7 @@ void Users::Vouch(Session& session, std::string_view name) {
 std::shared_ptr<Namespace> Users::SpaceFor(Session& session, const User& user) const {
   if (!user.bound_namespace())
     return session.In(Mode::kConfined) ? server_.default_namespace() : session.space();
-  Result<Tenant> tenant = server_.feature<Namespaces>().Find(*user.bound_namespace());
-  return tenant.ok() ? tenant->space : nullptr;
+  return NamespaceNamed(server_, *user.bound_namespace());
 }
 
 void Users::Admit(Session& session, const std::shared_ptr<const User>& user,
@@ -238,7 +169,7 @@ void Users::Admit(Session& session, const std::shared_ptr<const User>& user,
 
 void Users::Refresh(Session& session) {
   Identity& identity = session.state<Identity>();
-  const std::shared_ptr<const User> user = Find(identity.user->name());
+  const std::shared_ptr<const User> user = accounts_.Find(identity.user->name());
   if (identity.provisional) {
     if (!loaded_) return;
     identity.provisional = false;
@@ -252,10 +183,8 @@ void Users::Refresh(Session& session) {
   // What it has set up belongs to the namespace that it is in, so it cannot be carried over.
   bool stays = user && user->IsSameAccountAs(*identity.user) &&
                user->bound_namespace() == identity.user->bound_namespace();
-  if (stays && user->bound_namespace()) {
-    Result<Tenant> tenant = server_.feature<Namespaces>().Find(*user->bound_namespace());
-    stays = tenant.ok() && tenant->space == session.space();
-  }
+  if (stays && user->bound_namespace())
+    stays = NamespaceNamed(server_, *user->bound_namespace()) == session.space();
   for (Feature* feature : server_.features()) {
     feature->ForEachChannel(session, [&](std::string_view channel, bool is_pattern) {
       stays = stays && user->MayUseChannel(channel, is_pattern);
@@ -291,144 +220,6 @@ Status Users::Permit(Session& session, const Request& request, Origin origin) {
 
 void Users::AddInfo(Session& session, InfoWriter& info) {
   if (!session.In(Mode::kConfined) && info.Section("Stats")) log_.AddInfo(info);
-}
-
-void Users::Announce(Session* author) {
-  server_.RefreshSessions();
-  if (author != nullptr) Refresh(*author);
-}
-
-Status Users::CheckBinding(const User& user) const {
-  if (user.bound_namespace()) TRY(server_.feature<Namespaces>().Find(*user.bound_namespace()));
-  return {};
-}
-
-Status Users::Define(Session& session, User user) {
-  TRY(CheckBinding(user));
-  const std::string name = user.name();
-  Catalog(session.store(), kKind).Put(name, AclLine(user));
-  {
-    const std::lock_guard lock(mutex_);
-    users_[name] = std::make_shared<User>(std::move(user));
-  }
-  Announce(&session);
-  return {};
-}
-
-void Users::Delete(Session& session, std::span<const std::string> names) {
-  for (const std::string& name : names) {
-    Catalog(session.store(), kKind).Erase(name);
-    const std::lock_guard lock(mutex_);
-    users_.erase(name);
-  }
-  Announce(&session);
-}
-
-Status Users::DeleteBoundTo(Session& session, std::string_view namespace_name) {
-  std::vector<std::string> names;
-  for (const auto& [name, user] : All()) {
-    if (user->bound_namespace() != namespace_name) continue;
-    if (name == kDefaultName) return Error("ERR the default user is bound to that namespace");
-    names.push_back(name);
-  }
-  if (!names.empty()) Delete(session, names);
-  return {};
-}
-
-// What ACL commands have done to a user holds until its line is edited or removed.
-absl::Status Users::AdoptLines(Transaction& transaction, const std::vector<Directive>& lines) {
-  std::map<std::string, const Directive*> latest;
-  for (const Directive& line : lines) latest[line.words[0]] = &line;
-  Catalog stored(transaction, kKind);
-  const std::string line_kind = fmt::format("{}-{:x}", kLineKind, server_.engine().store_id());
-  Catalog applied(transaction, line_kind);
-  auto fingerprints = TRY(applied.ReadAll());
-  for (const auto& [name, fingerprint] : fingerprints) {
-    if (latest.contains(name)) continue;
-    applied.Erase(name);
-    stored.Erase(name);
-    const std::lock_guard lock(mutex_);
-    users_.erase(name);
-    if (name == kDefaultName)
-      users_[name] = std::make_shared<User>(User::Unrestricted(name, server_.commands()));
-  }
-  for (const auto& [name, line] : latest) {
-    const std::vector<std::string_view> rules(line->words.begin() + 1, line->words.end());
-    const std::string fingerprint = Fingerprint(fmt::to_string(fmt::join(rules, " ")));
-    if (fingerprints[name] == fingerprint) continue;
-    const auto refuse = [&where = line->where](std::string_view why) {
-      return absl::InvalidArgumentError(fmt::format("{}: user: {}", where, why));
-    };
-    if (!IsUserName(name)) return refuse("a name cannot be empty or have spaces");
-    User user(name);
-    if (const auto bad = user.Apply(rules, server_.commands())) return refuse(bad->reason);
-    if (!CheckBinding(user).ok()) return refuse("it is bound to a namespace that does not exist");
-    if (const std::shared_ptr<const User> old = Find(name)) user = user.InAccountOf(*old);
-    applied.Put(name, fingerprint);
-    stored.Put(name, AclLine(user));
-    const std::lock_guard lock(mutex_);
-    users_[name] = std::make_shared<User>(std::move(user));
-  }
-  return absl::OkStatus();
-}
-
-std::vector<std::string> Users::LinesForConfig() const {
-  const std::shared_ptr<const Config> config = server_.config();
-  std::vector<std::string> lines;
-  if (!config->acl_file.empty() || (config->users.empty() && config->keeps_files())) return lines;
-  for (const auto& [name, user] : All()) {
-    // Without files, its namespace will not be there after a restart.
-    if (config->keeps_files() || !user->bound_namespace()) lines.push_back(AclLine(*user));
-  }
-  return lines;
-}
-
-std::string Users::FilePath() const {
-  const std::shared_ptr<const Config> config = server_.config();
-  return config->Locate(config->acl_file);
-}
-
-absl::Status Users::AdoptFile(Transaction& transaction, bool only_if_edited) {
-  const std::string path = FilePath();
-  const std::optional<std::string> text = TRY(io::ReadIfPresent(server_.engine().files(), path));
-  if (!text) return absl::NotFoundError(fmt::format("the ACL file {} does not exist", path));
-  if (only_if_edited && TRY(Catalog(transaction, kFileKind).ReadAll())[""] == Fingerprint(*text))
-    return absl::OkStatus();
-
-  UserMap users = TRY(ParseAclFile(path, *text, server_.commands()));
-  for (auto& [name, user] : users) {
-    if (const std::shared_ptr<const User> old = Find(name))
-      user = std::make_shared<User>(user->InAccountOf(*old));
-    if (const Status bound = CheckBinding(*user); !bound.ok()) {
-      return absl::InvalidArgumentError(
-          fmt::format("{}: the user {} is bound to a namespace that does not exist", path, name));
-    }
-  }
-  // A file that says nothing of the default user must not open it up.
-  users.emplace(kDefaultName, Find(kDefaultName));
-  Catalog catalog(transaction, kKind);
-  for (const auto& [name, user] : All()) catalog.Erase(name);
-  for (const auto& [name, user] : users) catalog.Put(name, AclLine(*user));
-  Catalog(transaction, kFileKind).Put("", Fingerprint(*text));
-  const std::lock_guard lock(mutex_);
-  users_ = std::move(users);
-  return absl::OkStatus();
-}
-
-Status Users::LoadFile(Session& session) {
-  if (const absl::Status status = AdoptFile(session.store(), /*only_if_edited=*/false); !status.ok())
-    return ErrorFrom(status);
-  Announce(&session);
-  return {};
-}
-
-Status Users::SaveFile(Session& session) {
-  std::string text;
-  for (const auto& [name, user] : All()) text += AclLine(*user) + '\n';
-  const absl::Status status = io::ReplaceFile(server_.engine().files(), FilePath(), text);
-  if (!status.ok()) return ErrorFrom(status);
-  Catalog(session.store(), kFileKind).Put("", Fingerprint(text));
-  return {};
 }
 
 }  // namespace cairn
