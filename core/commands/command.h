@@ -53,9 +53,9 @@ inline constexpr CommandFlags kLocksAsItGoes = 1 << 24;
 // Redis has it from a module, and so spells its name in capitals.
 inline constexpr CommandFlags kFromModule = 1 << 25;
 
-// What most commands have that concern a connection or the server and not the data, and most of an
-// operator's.
+// What most commands about a connection or the server have.
 inline constexpr CommandFlags kHousekeeping = kNoScript | kLoading | kStale;
+// What most of an operator's commands have.
 inline constexpr CommandFlags kOperator = kHousekeeping | kAdmin;
 }  // namespace command_flag
 

@@ -13,6 +13,7 @@
 #include "core/scripting/libraries.h"
 #include "core/scripting/script_cache.h"
 #include "core/server/server.h"
+#include "core/server/session.h"
 
 namespace cairn {
 
