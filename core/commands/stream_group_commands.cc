@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/commands/families.h"
+#include "core/commands/reply_fields.h"
 #include "core/commands/stream_syntax.h"
 #include "core/types/stream_receipts.h"
 
@@ -32,7 +33,7 @@ struct Placement {
 };
 
 Result<Placement> ToPlacement(Args args, bool creates) {
-  const std::string_view subcommand = SubcommandBefore(args);
+  const Args all = args;
   Placement placement{args.Next(), args.Next(), args.Next()};
   while (!args.empty()) {
     if (creates && args.Take("MKSTREAM")) {
@@ -43,7 +44,7 @@ Result<Placement> ToPlacement(Args args, bool creates) {
         return Error("ERR value for ENTRIESREAD must be positive or -1");
       }
     } else {
-      return BadSubcommandSyntax("XGROUP", subcommand);
+      return BadSubcommandSyntax("XGROUP", all);
     }
   }
   return placement;
@@ -53,7 +54,7 @@ Status CreateGroup(Args args, Transaction& store, Reply& reply) {
   const Placement placement = TRY(ToPlacement(args, /*creates=*/true));
   Stream stream = TRY(Stream::Open(store, placement.key));
   if (!stream.exists() && !placement.makes_stream) return kGroupNeedsKey;
-  if (args.size() > 6) return BadSubcommandSyntax("XGROUP", SubcommandBefore(args));
+  if (args.size() > 6) return BadSubcommandSyntax("XGROUP", args);
   StreamId id = stream.header().last_id;
   if (placement.id != "$") id = TRY(ToStreamId(placement.id));
   if (StreamGroup::Find(stream, placement.group))
@@ -69,7 +70,7 @@ Status SetGroupId(Args args, Transaction& store, Reply& reply) {
   const Placement placement = TRY(ToPlacement(args, /*creates=*/false));
   Stream stream = TRY(OpenExistingStream(store, placement.key, kGroupNeedsKey));
   StreamGroup group = TRY(FindGroup(stream, placement.group));
-  if (args.size() > 5) return BadSubcommandSyntax("XGROUP", SubcommandBefore(args));
+  if (args.size() > 5) return BadSubcommandSyntax("XGROUP", args);
   StreamId id = stream.header().last_id;
   if (placement.id != "$") id = TRY(ToStreamBound(placement.id));
 
@@ -110,27 +111,19 @@ Status DeleteConsumer(Args args, Transaction& store, Reply& reply) {
   return {};
 }
 
-template <typename Integer>
-void WriteField(std::string_view name, Integer value, Reply& reply) {
-  reply.Bulk(name);
-  reply.Integer(static_cast<int64_t>(value));
-}
-
-void WriteField(std::string_view name, StreamId id, Reply& reply) {
-  reply.Bulk(name);
-  WriteId(id, reply);
+void WriteIdField(std::string_view name, StreamId id, Reply& reply) {
+  WriteField(name, StreamIdText(id).view(), reply);
 }
 
 // Begins a map of `fields` pairs.
 void WriteName(std::string_view name, size_t fields, Reply& reply) {
   reply.Map(fields);
-  reply.Bulk("name");
-  reply.Bulk(name);
+  WriteField("name", name, reply);
 }
 
 // Three fields.
 void WriteProgress(const StreamGroup& group, Reply& reply) {
-  WriteField("last-delivered-id", group.last_id(), reply);
+  WriteIdField("last-delivered-id", group.last_id(), reply);
   reply.Bulk("entries-read");
   group.entries_read() == StreamGroup::kUnknown ? reply.Null() : reply.Integer(group.entries_read());
   reply.Bulk("lag");
@@ -207,10 +200,10 @@ void WriteStreamSummary(Stream& stream, size_t more_fields, Reply& reply) {
   WriteField("length", header.length, reply);
   WriteField("radix-tree-keys", batches, reply);
   WriteField("radix-tree-nodes", batches + 1, reply);
-  WriteField("last-generated-id", header.last_id, reply);
-  WriteField("max-deleted-entry-id", header.max_deleted_id, reply);
+  WriteIdField("last-generated-id", header.last_id, reply);
+  WriteIdField("max-deleted-entry-id", header.max_deleted_id, reply);
   WriteField("entries-added", header.entries_added, reply);
-  WriteField("recorded-first-entry-id", stream.first_id(), reply);
+  WriteIdField("recorded-first-entry-id", stream.first_id(), reply);
   WriteField("idmp-duration", receipts.state().seconds, reply);
   WriteField("idmp-maxsize", receipts.state().per_producer, reply);
   WriteField("pids-tracked", receipts.CountProducers(), reply);
@@ -220,7 +213,7 @@ void WriteStreamSummary(Stream& stream, size_t more_fields, Reply& reply) {
 }
 
 Status DescribeStream(Args args, Transaction& store, Reply& reply) {
-  const std::string_view subcommand = SubcommandBefore(args);
+  const Args all = args;
   Stream stream = TRY(OpenExistingStream(store, args.Next()));
   if (args.empty()) {
     WriteStreamSummary(stream, 3, reply);
@@ -232,7 +225,7 @@ Status DescribeStream(Args args, Transaction& store, Reply& reply) {
     return {};
   }
   if (!args.Take("FULL") || !(args.empty() || (args.size() == 2 && args.Take("COUNT")))) {
-    return BadSubcommandSyntax("XINFO", subcommand);
+    return BadSubcommandSyntax("XINFO", all);
   }
   int64_t count = -1;
   if (!args.empty()) count = TRY(args.Int64());

@@ -13,7 +13,6 @@
 #include "core/pages/memory.h"
 #include "core/server/info_writer.h"
 #include "core/server/server.h"
-#include "core/server/server_commands.h"
 #include "core/server/worker.h"
 
 namespace cairn {
@@ -261,7 +260,7 @@ constexpr Command kCommands[] = {
      .summary = "Describes the server."},
     {.name = "config|resetstat",
      .arity = 2,
-     .flags = kAdmin | kNoScript | kLoading | kStale,
+     .flags = kOperator,
      .run = Handler::WholeServer(ResetStatistics),
      .summary = "Starts INFO's counts afresh."},
 };

@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <array>
 
+#include "core/commands/reply_fields.h"
+#include "core/commands/text.h"
 #include "core/search/search.h"
 #include "core/search/syntax.h"
 #include "core/search/text/analyzer.h"
@@ -15,12 +17,6 @@ using namespace key_flag;
 
 constexpr std::array<std::string_view, 3> kLayoutNames = {"float32", "int8", "pq"};
 constexpr size_t kBucketsPerScan = 1024;
-
-std::string Lower(std::string_view word) {
-  std::string lower(word);
-  for (char& byte : lower) byte = static_cast<char>(byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte);
-  return lower;
-}
 
 NamedIndex Define(SettingsKey& key, std::string_view index, const IndexSettings& settings) {
   const bool is_new = !key.settings();
@@ -80,25 +76,22 @@ Status IndexSet(Args args, Transaction& store, Reply& reply) {
   while (!args.empty()) {
     if (args.Take("LAYOUT", 1)) {
       const size_t number =
-          std::find(kLayoutNames.begin(), kLayoutNames.end(), Lower(args.Next())) - kLayoutNames.begin();
+          std::find(kLayoutNames.begin(), kLayoutNames.end(), LowerCase(args.Next())) - kLayoutNames.begin();
       if (number == kLayoutNames.size()) return Error("ERR the layout must be float32, int8 or pq");
       settings.layout = static_cast<Layout>(number);
     } else if (args.Take("LANGUAGE", 1)) {
-      settings.language = Lower(args.Next());
+      settings.language = LowerCase(args.Next());
       if (!IsLanguage(settings.language)) return Error("ERR the language must be one of Snowball's, or none");
     } else if (args.Take("DIM", 1)) {
-      const int64_t dimension =
-          TRY(ParseBetween(args.Next(), 1, kMaxDimension, Error("ERR DIM must be from 1 to 65536")));
+      const int64_t dimension = TRY(args.Between(1, kMaxDimension, Error("ERR DIM must be from 1 to 65536")));
       if (settings.dimension != 0 && settings.dimension != dimension) {
         return Error::Format("ERR the index has dimension {}; drop it to change that", settings.dimension);
       }
       settings.dimension = dimension;
     } else if (args.Take("M", 1)) {
-      settings.degree =
-          TRY(ParseBetween(args.Next(), kMinDegree, kMaxDegree, Error("ERR M must be from 4 to 4096")));
+      settings.degree = TRY(args.Between(kMinDegree, kMaxDegree, Error("ERR M must be from 4 to 4096")));
     } else if (args.Take("EF", 1)) {
-      settings.effort =
-          TRY(ParseBetween(args.Next(), 1, kMaxBuildEffort, Error("ERR EF must be from 1 to 4096")));
+      settings.effort = TRY(args.Between(1, kMaxBuildEffort, Error("ERR EF must be from 1 to 4096")));
     } else {
       return kSyntaxError;
     }
@@ -158,29 +151,23 @@ Status IndexInfo(Args args, Session& session, Reply& reply) {
   if (!loaded) search.indexer().Load(key.key());
   Search::Unlock(session);
 
-  const auto add = [&](std::string_view field, size_t number) {
-    reply.Bulk(field);
-    reply.Integer(static_cast<int64_t>(number));
-  };
   reply.Map(11);
-  for (const std::string_view word :
-       std::initializer_list<std::string_view>{"layout", kLayoutNames[static_cast<size_t>(settings.layout)],
-                                               "language", settings.language, "simd", SimdName()}) {
-    reply.Bulk(word);
-  }
-  add("dim", settings.dimension);
-  add("m", settings.degree);
-  add("ef", settings.effort);
-  add("loading", loaded ? 0 : 1);
+  WriteField("layout", kLayoutNames[static_cast<size_t>(settings.layout)], reply);
+  WriteField("language", settings.language, reply);
+  WriteField("simd", SimdName(), reply);
+  WriteField("dim", settings.dimension, reply);
+  WriteField("m", settings.degree, reply);
+  WriteField("ef", settings.effort, reply);
+  WriteField("loading", loaded ? 0 : 1, reply);
   {
     const LiveIndex::Reading reading = search.Read(session, index.vectors);
     const VectorIndex* const vectors = index.vectors->vectors();
-    add("vectors", vectors != nullptr ? vectors->size() : 0);
-    add("vector-index-bytes", vectors != nullptr ? vectors->bytes() : 0);
+    WriteField("vectors", vectors != nullptr ? vectors->size() : 0, reply);
+    WriteField("vector-index-bytes", vectors != nullptr ? vectors->bytes() : 0, reply);
   }
   const LiveIndex::Reading reading = search.Read(session, index.texts);
-  add("texts", index.texts->texts().size());
-  add("text-index-bytes", index.texts->texts().bytes());
+  WriteField("texts", index.texts->texts().size(), reply);
+  WriteField("text-index-bytes", index.texts->texts().bytes(), reply);
   return {};
 }
 

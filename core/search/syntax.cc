@@ -1,5 +1,7 @@
 #include "core/search/syntax.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -59,20 +61,12 @@ Result<Filter> ParseFilter(std::string_view text) {
   return *std::move(filter);
 }
 
-Result<int64_t> ParseBetween(std::string_view text, int64_t least, int64_t most, Error error) {
-  const int64_t value = TRY(ToInt64(text, error));
-  if (value < least || value > most) return error;
-  return value;
-}
-
 Error WrongDimension(size_t given, size_t wanted) {
   return Error::Format("ERR the vector has dimension {}, but the index has {}", given, wanted);
 }
 
 std::string JoinWords(std::span<const std::string_view> words) {
-  std::string text;
-  for (const std::string_view& word : words) text.append(&word == words.data() ? 0 : 1, ' ').append(word);
-  return text;
+  return fmt::to_string(fmt::join(words, " "));
 }
 
 }  // namespace cairn::search

@@ -6,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "core/commands/key_flags.h"
+#include "core/commands/text.h"
 #include "core/types/glob.h"
 
 namespace cairn {
@@ -13,13 +14,6 @@ namespace {
 
 constexpr const char* kSyntax = "Syntax error";
 constexpr const char* kUnknown = "Unknown command or category name in ACL";
-
-std::string Lower(std::string_view text) { return absl::AsciiStrToLower(std::string(text)); }
-
-bool HasSpaces(std::string_view text) {
-  return std::any_of(text.begin(), text.end(),
-                     [](char byte) { return byte == '\0' || absl::ascii_isspace(byte); });
-}
 
 // SORT's BY and GET read keys that no argument names.
 std::optional<std::string_view> SortOptionWithOtherKeys(const Request& request) {
@@ -38,10 +32,9 @@ std::optional<std::string_view> SortOptionWithOtherKeys(const Request& request) 
 
 }  // namespace
 
-std::optional<Categories> FindCategory(std::string_view name) {
-  const auto* const found = std::find(category::kNames.begin(), category::kNames.end(), Lower(name));
-  if (found == category::kNames.end()) return std::nullopt;
-  return Categories{1} << (found - category::kNames.begin());
+bool HasSpaces(std::string_view text) {
+  return std::any_of(text.begin(), text.end(),
+                     [](char byte) { return byte == '\0' || absl::ascii_isspace(byte); });
 }
 
 const char* Selector::Apply(std::string_view rule, const CommandTable& commands) {
@@ -72,11 +65,10 @@ const char* Selector::Apply(std::string_view rule, const CommandTable& commands)
 const char* Selector::AddKeyPattern(std::string_view rule) {
   if (all_keys_) {
     return "Adding a pattern after the * pattern (or the 'allkeys' flag) is not valid and does not have any "
-           "effect. "
-           "Try 'resetkeys' to start with an empty list of patterns";
+           "effect. Try 'resetkeys' to start with an empty list of patterns";
   }
   const size_t tilde = std::min(rule.find('~'), rule.size());
-  const std::string rights = rule.front() == '%' ? Lower(rule.substr(1, tilde - 1)) : "rw";
+  const std::string rights = rule.front() == '%' ? LowerCase(rule.substr(1, tilde - 1)) : "rw";
   const std::string_view glob = rule.substr(std::min(tilde + 1, rule.size()));
   if (rights.empty() || rights.find_first_not_of("rw") != std::string::npos || HasSpaces(glob))
     return kSyntax;
@@ -96,8 +88,7 @@ const char* Selector::AddKeyPattern(std::string_view rule) {
 const char* Selector::AddChannelPattern(std::string_view glob) {
   if (all_channels_) {
     return "Adding a pattern after the * pattern (or the 'allchannels' flag) is not valid and does not have "
-           "any "
-           "effect. Try 'resetchannels' to start with an empty list of channels";
+           "any effect. Try 'resetchannels' to start with an empty list of channels";
   }
   if (HasSpaces(glob)) return kSyntax;
   if (std::find(channels_.begin(), channels_.end(), glob) == channels_.end()) channels_.emplace_back(glob);
@@ -122,9 +113,9 @@ const char* Selector::ChangeCommands(bool allow, std::string_view name, const Co
     if (container == nullptr || !container->subcommands.empty()) return kUnknown;
     if (container->parent != nullptr) return "Allowing first-arg of a subcommand is not supported";
     if (bar + 1 == name.size() || HasSpaces(name)) return kSyntax;
-    first_arguments_.emplace(container->id, Lower(name.substr(bar + 1)));
+    first_arguments_.emplace(container->id, LowerCase(name.substr(bar + 1)));
   }
-  const std::string subject = Lower(name);
+  const std::string subject = LowerCase(name);
   std::erase_if(command_rules_, [&](std::string_view earlier) {
     return earlier.substr(1) == subject || earlier.substr(1).starts_with(subject + '|');
   });
@@ -168,7 +159,7 @@ bool Selector::MayRun(const Request& request) const {
     return true;
   const auto [first, end] = first_arguments_.equal_range(command.id);
   return request.argv.size() > 1 && std::any_of(first, end, [&](const auto& allowed) {
-           return allowed.second == Lower(request.argv[1]);
+           return allowed.second == LowerCase(request.argv[1]);
          });
 }
 
@@ -209,10 +200,9 @@ std::optional<Denial> Selector::Check(const Request& request) const {
   }
   if (denial || all_channels_ || !command.Has(command_flag::kPubSub)) return denial;
 
-  const bool publishes = command.name == "publish" || command.name == "spublish";
   const bool subscribes =
       command.name == "subscribe" || command.name == "psubscribe" || command.name == "ssubscribe";
-  for (size_t i = 1; i < (publishes ? 2 : subscribes ? request.argv.size() : 0); ++i) {
+  for (size_t i = 1; i < (command.publishes() ? 2 : subscribes ? request.argv.size() : 0); ++i) {
     if (!MayUseChannel(request.argv[i], command.name == "psubscribe"))
       return Denial{Denial::Reason::kChannel, request.argv[i], i};
   }
