@@ -6,6 +6,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string_view>
 
 #include "core/commands/args.h"
@@ -122,6 +123,7 @@ struct Command {
   Categories categories = 0;
   std::array<Keys, 3> keys;
   // The argument that names an item of the first key, if any, so that its page can be fetched early.
+  static constexpr uint8_t kAfterFields = 255;  // The first of those that follow "FIELDS count".
   uint8_t item = 0;
   Handler run;
   // For COMMAND DOCS, HELP and the manual, as in "key [NX | XX] [EX seconds] member [member ...]".
@@ -133,6 +135,13 @@ struct Command {
 
   bool Accepts(size_t arguments) const {
     return arity < 0 ? arguments >= static_cast<size_t>(-arity) : arguments == static_cast<size_t>(arity);
+  }
+  std::optional<std::string_view> ItemOf(Argv argv) const {
+    size_t index = item;
+    if (item == kAfterFields) {
+      for (index = 4; index < argv.size() && !IsWord(argv[index - 2], "FIELDS");) ++index;
+    }
+    return index != 0 && index < argv.size() ? std::optional(argv[index]) : std::nullopt;
   }
   bool ForEachKey(Argv argv, KeyVisitor visit) const {
     return std::all_of(keys.begin(), keys.end(), [&](const Keys& spec) { return spec.ForEach(argv, visit); });

@@ -39,6 +39,7 @@ CommandInfo& CommandTable::AddRow(const Command& row, const Family& family) {
   command.group = family.group;
   command.categories |= family.categories | ImpliedCategories(row);
   command.brief = row.Has(kFast | kNameOnly) && !row.Has(kWide);
+  command.item_by_score = row.Has(kWrite) || row.name.ends_with("rank");
   const Keys& keys = row.keys[0];
   if (keys.kind == Keys::Kind::kRange && keys.keyword.empty() && keys.first < std::abs(row.arity)) {
     command.first_key = keys.first;

@@ -19,6 +19,8 @@ struct CommandInfo : Command {
   bool single_key = false;
   // Too quick to be worth reading the clock for.
   bool brief = false;
+  // Of a sorted set's: whether it needs its item's place in the order of scores too.
+  bool item_by_score = false;
   uint8_t words = 1;  // In its name.
   std::string_view group;
   const CommandInfo* parent = nullptr;

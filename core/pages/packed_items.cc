@@ -7,6 +7,7 @@
 #include <bit>
 #include <cstring>
 
+#include "core/pages/prefetch.h"
 #include "persistence/coding.h"
 
 #ifdef __SSE2__
@@ -127,11 +128,11 @@ uint64_t MatchSixteen(const char* bytes, uint8_t wanted) {
 
 }  // namespace
 
-size_t PackedItems::PositionOf(std::string_view key, uint64_t hash) const {
+[[gnu::always_inline]] inline size_t PackedItems::FirstCandidate(uint64_t hash, const auto& is_wanted) const {
   const size_t count = size();
   if (!header_.has(Header::kFingerprints) || count < kFingerprintsFrom) {
     size_t position = 0;
-    while (position < count && !io::Equal((*this)[position].key, key)) ++position;
+    while (position < count && !is_wanted(position)) ++position;
     return position;
   }
   const char* fingerprints = bytes_ + table_ + 2 * count;
@@ -146,10 +147,21 @@ size_t PackedItems::PositionOf(std::string_view key, uint64_t hash) const {
     }
     for (; matches != 0; matches &= matches - 1) {
       const size_t position = first + std::countr_zero(matches);
-      if (io::Equal((*this)[position].key, key)) return position;
+      if (is_wanted(position)) return position;
     }
   }
   return count;
+}
+
+size_t PackedItems::PositionOf(std::string_view key, uint64_t hash) const {
+  return FirstCandidate(hash, [&](size_t position) { return io::Equal((*this)[position].key, key); });
+}
+
+void PackedItems::PrefetchCandidates(uint64_t hash) const {
+  FirstCandidate(hash, [&](size_t position) {
+    PrefetchBytes(bytes_ + StoredOffset(position), 2 * kCacheLine);
+    return false;
+  });
 }
 
 size_t PackedItems::LowerBound(Order order, const SortKey& target) const {

@@ -92,6 +92,8 @@ class PackedItems {
     const size_t position = PositionOf(key, hash);
     return position == size() ? std::nullopt : std::optional(position);
   }
+  // Asks the cache for the items that such a search would compare.
+  void PrefetchCandidates(uint64_t hash) const;
   // The number of items before `target`, given that they are in `order`.
   size_t LowerBound(Order order, const SortKey& target) const;
 
@@ -110,6 +112,8 @@ class PackedItems {
 
   size_t StoredOffset(size_t position) const { return io::Load<uint16_t>(bytes_ + table_ + 2 * position); }
   size_t Offset(size_t position) const { return position == size() ? table_ : StoredOffset(position); }
+  // The first position whose fingerprint fits, if there are any, and that `is_wanted`; or size().
+  size_t FirstCandidate(uint64_t hash, const auto& is_wanted) const;
   size_t PositionOf(std::string_view key, uint64_t hash) const;
 
   const char* bytes_;

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/pages/prefetch.h"
-
 namespace cairn {
 namespace {
 
@@ -27,15 +25,6 @@ std::string_view BytesOf(const Subtree& leaf) {
     Install(leaf, pager);
   if (leaf.page) leaf.page.page()->Touch();
   return PackedItems(BytesOf(leaf));
-}
-
-// Fetches the leaf from `offset` on. Its totals say about where it ends, without waiting for it.
-// It must be inlined: GCC drops a call to a function that only prefetches.
-[[gnu::always_inline]] inline void Prefetch(const Subtree& leaf, size_t offset) {
-  if (!leaf.page.resident() || leaf.bytes > Tree::kLeafBytes) return;
-  const char* start = leaf.page.page()->data();
-  const size_t end = std::min(leaf.bytes + 4 * leaf.count, Tree::kLeafBytes) + kCacheLine;
-  PrefetchBytes(start + offset, end - offset);
 }
 
 void Unpack(const Subtree& leaf, std::vector<Item>& into) {
@@ -214,7 +203,7 @@ void Tree::ReplaceAt(size_t position, const Item& item, Pager& pager, OldItem on
 std::optional<Item> Tree::Find(const SortKey& target, Pager& pager) {
   TreePath path(root_);
   path.DescendTo(target);
-  Prefetch(path.end(), order_ == Order::kValue ? 0 : path.end().bytes);
+  path.end().PrefetchLeaf(/*whole=*/order_ == Order::kValue);
   const PackedItems items = Open(path.end(), pager);
   const std::optional<size_t> index = Match(items, target);
   if (!index) return std::nullopt;
@@ -224,7 +213,7 @@ std::optional<Item> Tree::Find(const SortKey& target, Pager& pager) {
 size_t Tree::LowerBound(const SortKey& target, Pager& pager) {
   TreePath path(root_);
   path.DescendTo(target);
-  Prefetch(path.end(), 0);
+  path.end().PrefetchLeaf(/*whole=*/true);
   const size_t before = path.ItemsBefore();
   if (target <= path.LowerBound()) return before;
   return before + Open(path.end(), pager).LowerBound(order_, target);
@@ -242,14 +231,20 @@ bool Tree::Put(const Item& item, Pager& pager, OldItem on_old) {
   const SortKey target = SortKeyOf(order_, item);
   TreePath path(root_);
   path.DescendTo(target);
-  Prefetch(path.end(), path.end().bytes);
+  path.end().PrefetchLeaf(/*whole=*/false);
   const PackedItems items = Open(path.end(), pager);
 
+  // Streams and series grow at the end.
+  if (items.size() > 0 && path.AtEdge(Direction::kForward) &&
+      SortKeyOf(order_, items[items.size() - 1]) < target) {
+    EditLeaf(path, items.size(), 0, &item);
+    return true;
+  }
   // Fingerprints find an old item without touching the others.
   std::optional<size_t> index = order_ == Order::kValue ? std::nullopt : Match(items, target);
   bool added = false;
   if (!index) {
-    Prefetch(path.end(), 0);
+    path.end().PrefetchLeaf(/*whole=*/true);
     index = items.LowerBound(order_, target);
     added = order_ != Order::kValue || *index == items.size() || SortKeyOf(order_, items[*index]) != target;
   }
@@ -261,7 +256,7 @@ bool Tree::Put(const Item& item, Pager& pager, OldItem on_old) {
 bool Tree::Erase(const SortKey& target, Pager& pager, OldItem on_old) {
   TreePath path(root_);
   path.DescendTo(target);
-  Prefetch(path.end(), order_ == Order::kValue ? 0 : path.end().bytes);
+  path.end().PrefetchLeaf(/*whole=*/order_ == Order::kValue);
   const PackedItems items = Open(path.end(), pager);
   const std::optional<size_t> index = Match(items, target);
   if (!index) return false;

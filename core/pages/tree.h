@@ -122,6 +122,8 @@ class Tree {
   size_t DefragmentNodes() { return root_.DefragmentNodes(); }
 
  private:
+  friend class TreeScout;
+
   std::optional<size_t> Match(const PackedItems& items, const SortKey& target) const;
 
   // These change the resident leaf at the end of `path`, and use the path up.

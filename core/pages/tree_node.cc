@@ -6,7 +6,6 @@
 #include <optional>
 
 #include "core/pages/memory.h"
-#include "core/pages/prefetch.h"
 
 namespace cairn {
 namespace {
@@ -137,11 +136,6 @@ inline uint64_t TreeNode::PrefixWord(std::string_view key, size_t word) const {
 }
 
 size_t TreeNode::ChildFor(const SortKey& target) {
-  // The heads arrive together instead of one for each step of the search.
-#pragma GCC unroll 8
-  for (size_t at = kCacheLine; at <= sizeof(uint64_t) * kMaxChildren; at += kCacheLine) {
-    __builtin_prefetch(reinterpret_cast<const char*>(this) + at);
-  }
   const size_t count = separators_;
   if (count == 0) return 0;
   if (one_rank_) {
@@ -179,6 +173,7 @@ size_t TreeNode::ChildFor(const SortKey& target) {
 
 [[gnu::flatten]] void TreePath::DescendTo(const SortKey& target) {
   while (TreeNode* node = end_->node) {
+    node->PrefetchHeads();
     Descend(node->ChildFor(target));
   }
 }

@@ -5,12 +5,14 @@
 // never change: gaining or losing a child builds a new node.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <span>
 
 #include "absl/container/inlined_vector.h"
 #include "core/pages/item.h"
 #include "core/pages/page.h"
+#include "core/pages/prefetch.h"
 
 namespace cairn {
 
@@ -25,6 +27,14 @@ struct Subtree {
   Subtree Clone() const;
   void Destroy();
   size_t DefragmentNodes();
+  // A leaf's header and tables, or all of it. Its totals say about where it ends, without waiting for it.
+  [[gnu::always_inline]] void PrefetchLeaf(bool whole) const {
+    constexpr size_t kMostBytes = 4096;
+    if (!page.resident() || bytes > kMostBytes) return;
+    __builtin_prefetch(page.page());
+    const size_t start = whole ? 0 : bytes;
+    PrefetchBytes(page.page()->data() + start, std::min(bytes + 4 * count, kMostBytes) + kCacheLine - start);
+  }
 
   TreeNode* node = nullptr;  // Null in a leaf.
   PageRef page;
@@ -57,6 +67,10 @@ class TreeNode {
   SortKey LowerBoundOf(size_t child);
   // The last child whose lower bound is not above `target`.
   size_t ChildFor(const SortKey& target);
+  // So that they arrive together, instead of one for each step of that search.
+  [[gnu::always_inline]] void PrefetchHeads() const {
+    PrefetchBytes(this, sizeof(uint64_t) * kMaxChildren + kCacheLine);
+  }
 
  private:
   friend struct Subtree;

@@ -32,40 +32,54 @@ void TrackingTable::Remove(const std::shared_ptr<Cache>& cache, const std::set<s
   prefix_count_ = by_prefix_.size();
 }
 
+TrackingTable::Readers::iterator TrackingTable::Find(Readers& readers, const HashedName& key) {
+  auto found = readers.find(key.hash);
+  while (found != readers.end() && found->second.first != key.name) {
+    if (++found == readers.end() || found->first != key.hash) return readers.end();
+  }
+  return found;
+}
+
 void TrackingTable::Note(const HashedName& key, const std::shared_ptr<Cache>& cache) {
   Stripe& stripe = StripeOf(key.hash);
   const std::lock_guard lock(stripe.mutex);
-  Caches& caches = stripe.readers[{key.hash, std::string(key.name)}];
-  if (caches.empty()) ++keys_;
+  auto found = Find(stripe.readers, key);
+  if (found == stripe.readers.end()) {
+    found = stripe.readers.emplace(key.hash, Forgotten(key.name, Caches()));
+    ++keys_;
+  }
+  Caches& caches = found->second.second;
   if (!caches.insert(cache).second) return;
   ++items_;
   // A key that never changes would otherwise keep every client that ever read it.
   if (std::has_single_bit(caches.size())) {
-    items_ -= std::erase_if(caches, [](const std::shared_ptr<Cache>& other) { return !other->active; });
+    items_ -= absl::erase_if(caches, [](const std::shared_ptr<Cache>& other) { return !other->active; });
   }
 }
 
 TrackingTable::Forgotten TrackingTable::Extract(Readers& readers, Readers::iterator key) {
   auto node = readers.extract(key);
   --keys_;
-  items_ -= node.mapped().size();
-  return {std::move(node.key().second), std::move(node.mapped())};
+  items_ -= node.mapped().second.size();
+  return std::move(node.mapped());
 }
 
 Caches TrackingTable::Take(const HashedName& key) {
   Stripe& stripe = StripeOf(key.hash);
   const std::lock_guard lock(stripe.mutex);
-  const auto found = stripe.readers.find({key.hash, std::string(key.name)});
+  const auto found = Find(stripe.readers, key);
   return found == stripe.readers.end() ? Caches() : Extract(stripe.readers, found).second;
 }
 
-std::optional<TrackingTable::Forgotten> TrackingTable::Evict(uint64_t hash) {
+std::optional<TrackingTable::Forgotten> TrackingTable::Evict(uint64_t random) {
   for (size_t step = 0; step < stripes_.size(); ++step) {
-    Stripe& stripe = StripeOf(hash + step);
+    Stripe& stripe = StripeOf(random + step);
     const std::lock_guard lock(stripe.mutex);
-    if (stripe.readers.empty()) continue;
-    const auto found = stripe.readers.lower_bound({hash, {}});
-    return Extract(stripe.readers, found == stripe.readers.end() ? stripe.readers.begin() : found);
+    Readers& readers = stripe.readers;
+    if (readers.empty()) continue;
+    size_t bucket = random % readers.bucket_count();
+    while (readers.bucket_size(bucket) == 0) bucket = (bucket + 1) % readers.bucket_count();
+    return Extract(readers, readers.find(readers.begin(bucket)->first));
   }
   return std::nullopt;
 }

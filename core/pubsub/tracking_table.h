@@ -12,8 +12,9 @@
 #include <set>
 #include <shared_mutex>
 #include <string>
-#include <vector>
+#include <unordered_map>
 
+#include "absl/container/btree_set.h"
 #include "absl/functional/function_ref.h"
 #include "core/server/clients.h"
 #include "core/store/hash.h"
@@ -28,7 +29,7 @@ struct Cache {
   std::atomic<bool> skips_own_writes = false;
   std::atomic<bool> active = true;
 };
-using Caches = std::set<std::shared_ptr<Cache>>;
+using Caches = absl::btree_set<std::shared_ptr<Cache>>;
 
 class TrackingTable {
  public:
@@ -47,8 +48,8 @@ class TrackingTable {
   void Note(const HashedName& key, const std::shared_ptr<Cache>& cache);
   // Those who had it noted.
   Caches Take(const HashedName& key);
-  // Forgets the first key at or after a hash, so that a random hash picks a random key.
-  std::optional<Forgotten> Evict(uint64_t hash);
+  // Forgets the key that a random number picks.
+  std::optional<Forgotten> Evict(uint64_t random);
   // Forgets every key, and returns every cache.
   Caches Clear();
   void ForEachPrefix(absl::FunctionRef<void(std::string_view, const Caches&)> visit);
@@ -58,17 +59,19 @@ class TrackingTable {
   size_t prefixes() const { return prefix_count_; }
 
  private:
-  using Readers = std::map<std::pair<uint64_t, std::string>, Caches>;  // By hash and name.
+  // By hash. Unlike Abseil's tables, it can give a key at random.
+  using Readers = std::unordered_multimap<uint64_t, Forgotten>;
   struct alignas(64) Stripe {
     std::mutex mutex;
     Readers readers;
   };
 
   Stripe& StripeOf(uint64_t hash) { return stripes_[hash % stripes_.size()]; }
+  static Readers::iterator Find(Readers& readers, const HashedName& key);
   Forgotten Extract(Readers& readers, Readers::iterator key);
 
   const std::shared_ptr<Namespace> space_;
-  std::array<Stripe, 16> stripes_;
+  std::array<Stripe, 128> stripes_;  // So many that one grows within a millisecond.
   std::atomic<size_t> keys_ = 0;
   std::atomic<size_t> items_ = 0;
 

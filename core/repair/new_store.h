@@ -1,6 +1,6 @@
 // A store that a tool fills. It has no worker, so its log is written by flushing. One thread uses it.
 //
-// Invariant: no server takes it for a whole store, or for an empty one, before Close() has succeeded.
+// Invariant: from its first key on, no server opens it before Close() has succeeded.
 #pragma once
 
 #include <memory>

@@ -16,7 +16,6 @@ using Outcome = Dispatcher::Outcome;
 // After this many failures a command takes the token, and after more it queues for it.
 constexpr unsigned kFailuresBeforeToken = 2;
 constexpr unsigned kFailuresBeforeStarving = 8;
-constexpr size_t kMaxPrefetchedKeys = 128;
 constexpr ptrdiff_t kLockPrefetchDistance = 3;
 
 Error Damaged(const PageDamage& damage) {
@@ -203,7 +202,7 @@ Outcome Dispatcher::RunBatch(Session& session, std::span<const Request>& request
   const Request* request = requests.data();
   size_t reply_bytes = reply.output().size();
   const bool shared = transaction_.locks().shared();
-  const Lookahead lookahead(session, transaction_.locks(), may_touch_store());
+  Lookahead lookahead(session, transaction_.locks(), may_touch_store(), requests);
   timer_.BeginBatch(request, request_bytes);
   for (const Request* const end = request + requests.size(); request != end;) {
     // Not sooner, or another worker would often take the line back first.
@@ -211,7 +210,7 @@ Outcome Dispatcher::RunBatch(Session& session, std::span<const Request>& request
       __builtin_prefetch(
           &transaction_.store().partition(PartitionOf(request[kLockPrefetchDistance].key_hash)), 1);
     }
-    lookahead.PrefetchFor({request, end});
+    lookahead.Before(*request);
     const bool timed_alone = timer_.TimesAlone(*request);
     if (timed_alone) [[unlikely]]
       timer_.Share(request);
@@ -380,13 +379,12 @@ Status Dispatcher::CheckRoom(CommandFlags flags) {
 
 bool Dispatcher::LockSeveral(Session& session, const Request& request, const Needs& needs) {
   if (!NeedsLocks(request, needs)) return true;
+  LockSet& locks = transaction_.locks();
+  const bool needs_token = (needs.flags & kWide) != 0 || session.failed_locks >= kFailuresBeforeToken;
+  if (!locks.shared()) return !needs_token || locks.TryTakeToken(/*starving=*/false);
+
   PartitionSet wanted;
-  std::array<uint64_t, kMaxPrefetchedKeys> hashes;
-  size_t count = 0;
-  const auto want = [&](uint64_t hash) {
-    wanted.Add(PartitionOf(hash));
-    if (count < hashes.size()) hashes[count++] = hash;
-  };
+  const auto want = [&](uint64_t hash) { wanted.Add(PartitionOf(hash)); };
   const auto want_keys = [&](const Request& part) {
     if (part.command->single_key) return want(part.key_hash);
     part.command->ForEachKey(
@@ -398,28 +396,15 @@ bool Dispatcher::LockSeveral(Session& session, const Request& request, const Nee
     for (const Watches::Watched& watched : session.watches().keys()) want(watched.key.hash);
   }
   // Reading the namespace's quota needs some lock.
-  if (count == 0) wanted.Add(0);
+  if (wanted == PartitionSet()) wanted.Add(0);
 
-  LockSet& locks = transaction_.locks();
-  bool locked = false;
-  if ((needs.flags & kWide) == 0 && session.failed_locks < kFailuresBeforeToken) {
-    locked = !locks.shared() || (locks.TryLock(wanted) && !locks.HoldsSpanningWaiters());
-    if (!locked) locks.Release();
-  }
-  if (!locked) {
-    locked = locks.TryTakeToken(session.failed_locks >= kFailuresBeforeStarving) && locks.TryLock(wanted);
-  }
-  if (!locked) {
-    locks.Release();
-    ++session.failed_locks;
-    return false;
-  }
-  if (const Keyspace* const keyspace = session.space()->keyspace(session.db());
-      keyspace != nullptr && count > 1) {
-    for (size_t i = 0; i < count; ++i) keyspace->TableFor(hashes[i]).PrefetchBucket(hashes[i]);
-    for (size_t i = 0; i < count; ++i) keyspace->TableFor(hashes[i]).PrefetchEntry(hashes[i]);
-  }
-  return true;
+  if (!needs_token && locks.TryLock(wanted) && !locks.HoldsSpanningWaiters()) return true;
+  locks.Release();
+  if (locks.TryTakeToken(session.failed_locks >= kFailuresBeforeStarving) && locks.TryLock(wanted))
+    return true;
+  locks.Release();
+  ++session.failed_locks;
+  return false;
 }
 
 Status Dispatcher::RunNested(Session& session, const Request& request, Origin origin, Reply& reply) {

@@ -12,7 +12,7 @@ namespace {
 Address ColdPartOf(const Entry& entry, std::optional<std::string_view> item) {
   if (entry.cold()) return entry.address();
   if (!item || entry.form() != Entry::Form::kTree || entry.type() == Type::kList) return {};
-  const Tree& tree = entry.trees().by_name ? *entry.trees().by_name : entry.trees().items;
+  const Tree& tree = entry.trees().named();
   const PageRef& leaf = tree.LeafFor(SortKeyOf(tree.order(), {.key = *item}));
   return leaf.cold() ? leaf.address() : Address();
 }
@@ -41,9 +41,7 @@ bool Dispatcher::Foresee(Session& session, const Request& request) {
                                          : nullptr;
     const Slot* const slot = keyspace == nullptr ? nullptr : keyspace->Find(name);
     if (slot == nullptr) return;
-    const bool has_item = first && command.item != 0 && command.item < request.argv.size();
-    const Address address =
-        ColdPartOf(*slot->entry(), has_item ? std::optional(request.argv[command.item]) : std::nullopt);
+    const Address address = ColdPartOf(*slot->entry(), first ? command.ItemOf(request.argv) : std::nullopt);
     if (!address || FetcherOf(session).Has(address)) return;
     session.fetcher->Fetch(address);
     misses = true;

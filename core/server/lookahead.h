@@ -12,22 +12,30 @@ namespace cairn {
 
 class Lookahead {
  public:
-  Lookahead(const Session& session, LockSet& locks, bool may_touch_store);
+  Lookahead(const Session& session, LockSet& locks, bool may_touch_store, std::span<const Request> batch);
 
-  // Between commands, given those that are left.
-  void PrefetchFor(std::span<const Request> requests) const {
-    if (requests.size() <= kDistance) return;
-    const Request& request = requests[kDistance];
-    if (request.valid && (request.command->categories & wanted_) != 0) Prefetch(request);
+  // Between commands, with no lock held.
+  void Before(const Request& request) {
+    for (; next_ != end_ && next_ - &request <= kDistance; ++next_) {
+      if (Wants(*next_)) Fetch();
+    }
   }
 
  private:
-  static constexpr size_t kDistance = 2;
+  static constexpr ptrdiff_t kDistance = 2;
 
-  void Prefetch(const Request& request) const;
+  bool Wants(const Request& request) const {
+    return request.valid && (request.command->categories & wanted_) != 0;
+  }
+  // For the next request. If that is for a tree, it goes on to later ones, to descend for all at once.
+  void Fetch();
+  // Returns the trees, still locked, if the value is no flat one that it could fetch at once.
+  Trees* FetchFlat(const Request& request) const;
 
   const Session& session_;
   LockSet& locks_;
+  const Request* next_;
+  const Request* const end_;
   Categories wanted_ = 0;
 };
 

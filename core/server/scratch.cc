@@ -6,10 +6,10 @@ namespace {
 // Look-ups in progress. Each reads its bucket a few requests after asking for it, when it has arrived.
 class Probes {
  public:
-  void Add(Table table, uint64_t hash) {
+  [[gnu::always_inline]] void Add(Table table, uint64_t hash) {
     const size_t home = table.HomeOf(hash);
     __builtin_prefetch(table.buckets() + home, 1);
-    queue_[end_++] = {table.bits(), hash, home};
+    Push({table.bits(), hash, static_cast<uint32_t>(home), 0});
     while (end_ - next_ > kInFlight) Advance();
   }
   void Finish() {
@@ -18,26 +18,31 @@ class Probes {
 
  private:
   static constexpr size_t kInFlight = 10;
-  // Keys that lie beyond their home come round again, this often in all.
-  static constexpr size_t kMaxRepeats = Scratch::kBatch;
+  // A key that lies beyond its home comes round again, this often at most.
+  static constexpr size_t kMaxRepeats = 3;
 
   struct Probe {
     uint64_t table;
     uint64_t hash;
-    size_t bucket;
+    uint32_t bucket;
+    uint32_t repeats;
   };
 
+  void Push(const Probe& probe) { queue_[end_++ % queue_.size()] = probe; }
   void Advance() {
-    Probe probe = queue_[next_++];
-    if (!Table(probe.table).PrefetchEntry(probe.hash, probe.bucket) && ++repeats_ <= kMaxRepeats)
-      queue_[end_++] = probe;
+    const Probe probe = queue_[next_++ % queue_.size()];
+    size_t bucket = probe.bucket;
+    if (!Table(probe.table).PrefetchEntry(probe.hash, bucket) && probe.repeats < kMaxRepeats)
+      Push({probe.table, probe.hash, static_cast<uint32_t>(bucket), probe.repeats + 1});
   }
 
-  std::array<Probe, Scratch::kBatch + kMaxRepeats> queue_;
+  std::array<Probe, std::bit_ceil(kInFlight + 1)> queue_;
   size_t next_ = 0;
   size_t end_ = 0;
-  size_t repeats_ = 0;
 };
+
+// More would push the first ones out of the cache before their command runs.
+constexpr size_t kMostKeysOfBatch = 2048;
 
 }  // namespace
 
@@ -52,6 +57,7 @@ resp::RequestParser::Outcome Scratch::Fill(std::string_view input, size_t most, 
       dispatcher.may_touch_store() ? session.space()->keyspace(session.db()) : nullptr;
 
   Probes probes;
+  size_t other_keys = 0;
   size_t size = 0;
   Parsed parsed = Parsed::kRequest;
   arguments_.Clear();
@@ -70,8 +76,16 @@ resp::RequestParser::Outcome Scratch::Fill(std::string_view input, size_t most, 
     const Argv argv = arguments_.Slice(first, arguments_.size() - first);
     Request& request = requests_[size];
     argv.empty() ? void(request = {}) : dispatcher.Prepare(argv, request);
-    if (request.key_hash == 0 || keyspace == nullptr) continue;
-    probes.Add(keyspace->TableFor(request.key_hash), request.key_hash);
+    if (!request.valid || keyspace == nullptr) continue;
+    if (request.command->single_key) [[likely]] {
+      probes.Add(keyspace->TableFor(request.key_hash), request.key_hash);
+    } else if (request.command->has_keys()) {
+      request.command->ForEachKey(argv, [&](size_t index, KeyFlags) {
+        if (++other_keys > kMostKeysOfBatch) return;
+        const uint64_t hash = store.Hash(request.argv[index]).hash;
+        probes.Add(keyspace->TableFor(hash), hash);
+      });
+    }
   }
   starts_[size] = input.data();
   size_ = size;

@@ -62,7 +62,8 @@ class Server final : private EngineListener {
   template <typename T>
   T& feature() const {
     for (Feature* candidate : features_) {
-      if (typeid(*candidate) == typeid(T)) return static_cast<T&>(*candidate);
+      // By address, which one static program makes unique. Comparing types would compare their names.
+      if (&typeid(*candidate) == &typeid(T)) return static_cast<T&>(*candidate);
     }
     std::abort();
   }

@@ -100,8 +100,7 @@ class Collection {
   Trees& trees() const { return key_.entry()->trees(); }
   Tree& tree() const { return trees().items; }
   PackedItems flat() const { return PackedItems(key_.Bytes()); }
-  // The tree in which an item is found by its key.
-  Tree& tree_by_name() const { return type_ == Type::kSortedSet ? *trees().by_name : tree(); }
+  Tree& tree_by_name() const { return trees().named(); }
   SortKey NameKey(std::string_view name) const { return SortKeyOf(tree_by_name().order(), {.key = name}); }
 
   void BeforeChange();

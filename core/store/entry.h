@@ -47,6 +47,9 @@ std::string_view TypeName(Type type);
 struct Trees {
   explicit Trees(Type type);
 
+  // The one in which an item is found by its key.
+  Tree& named() { return by_name ? *by_name : items; }
+
   Tree items;
   std::optional<Tree> by_name;  // A sorted set's items are in order of score, so it needs a second way in.
   DerivedSlot derived;

@@ -45,8 +45,9 @@ void Key::SetValue(Type type, std::string_view bytes, Deadline deadline) {
     }
     if (old_size != bytes.size() || old->has_deadline() || deadline != kNever) {
       Count({0, (deadline != kNever) - old->has_deadline(), static_cast<int64_t>(bytes.size() - old_size)});
+      const bool is_sooner = deadline < old->deadline();
       slot_->set_entry(Entry::Reshape(old, {type, Form::kInline, bytes.size(), deadline}));
-      if (deadline != kNever) keyspace().NoteDeadline(name_.hash, deadline);
+      if (is_sooner) keyspace().NoteDeadline(name_.hash, deadline);
     }
     io::Copy(slot_->entry()->inline_data(), bytes);
   } else {
@@ -127,9 +128,8 @@ void Key::SetDeadline(Deadline deadline) {
   if (undo().enabled()) [[unlikely]]
     Reverse({.op = Op::kSetDeadline, .deadline = shape.deadline});
   Count({.keys_with_deadline = (deadline != kNever) - (shape.deadline != kNever)});
-  shape.deadline = deadline;
+  if (deadline < std::exchange(shape.deadline, deadline)) keyspace().NoteDeadline(name_.hash, deadline);
   slot_->set_entry(Entry::Reshape(entry(), shape));
-  keyspace().NoteDeadline(name_.hash, deadline);
   AfterChange({.op = Op::kSetDeadline, .deadline = deadline});
 }
 

@@ -109,7 +109,8 @@ class Keyspace {
   // the position after them.
   ScanPosition Visit(ScanPosition from, size_t buckets, Visitor visit);
 
-  // Says that the key or one of its items expires at `deadline`.
+  // Says that the key or one of its items expires at `deadline`. One that is put off needs no note: the
+  // sweep at the earlier time finds it.
   void NoteDeadline(uint64_t hash, Deadline deadline);
   // Visits the keys of `from`'s table that are due before `now`, until there have been `limit`.
   // Returns where to go on. The caller notes the deadlines of any that it keeps.

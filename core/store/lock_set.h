@@ -14,6 +14,7 @@ namespace cairn {
 class PartitionSet {
  public:
   void Add(size_t partition) { words_[partition / 64] |= uint64_t{1} << partition % 64; }
+  bool operator==(const PartitionSet&) const = default;
 
   // In ascending order, while `visit` returns true. Returns whether it always did.
   template <typename Visit>
@@ -42,6 +43,8 @@ class LockSet {
 
   // After a failure the caller releases everything, and tries again later.
   bool TryLock(size_t partition) { return !shared_ || Grab(partition) || TryHarder(partition); }
+  // For work that may as well be left undone.
+  bool TryLockAtOnce(size_t partition) { return Holds(partition) || Grab(partition); }
   bool TryLock(const PartitionSet& partitions) {
     return partitions.AllOf([this](size_t partition) { return TryLock(partition); });
   }
