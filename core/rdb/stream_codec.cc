@@ -30,7 +30,8 @@ StreamId RawId(std::string_view bytes, Input& in) {
 }
 StreamId ReadRawId(Input& in) { return RawId(in.Bytes(sizeof(StreamId)), in); }
 std::string RawBytesOf(StreamId id) {
-  return std::string(StreamKey(StreamSection::kEntries, id).view().substr(1));
+  const StreamId big_endian{__builtin_bswap64(id.millis), __builtin_bswap64(id.sequence)};
+  return std::string(io::BytesOf(big_endian));
 }
 
 // Calls `read` as many times as the next length says, unless the input fails first.
