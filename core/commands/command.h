@@ -3,6 +3,7 @@
 // Arity, locks, quotas, reading from disk, the log and the wait for durability all happen around the
 // function. It finishes every check before its first change, and returns an error instead of
 // writing one. Until that first change it may be abandoned and run again, so it has no other effects.
+// One that takes items away first writes them, and leaves them if the reply has overflowed.
 #pragma once
 
 #include <array>

@@ -132,13 +132,27 @@ void ReplyAndChange(Hash& hash, Words names, Deadline deadline, DeadlineConditio
 }
 
 void ReadAndChange(Hash& hash, Words names, std::optional<Deadline> deadline, Reply& reply) {
-  DeadlineChange change(hash, deadline.value_or(kNever));
-  reply.Array(names.size());
-  for (const std::string_view name : names) {
-    const std::optional<Item> field = hash.Find(name);
-    field ? reply.Bulk(field->value) : reply.Null();
-    if (field && deadline) change.Apply(name, *field);
+  const Reply::Mark start = reply.mark();
+  const auto read = [&](DeadlineChange* change) {
+    reply.Array(names.size());
+    for (const std::string_view name : names) {
+      const std::optional<Item> field = hash.Find(name);
+      field ? reply.Bulk(field->value) : reply.Null();
+      if (reply.overflowed()) return;
+      if (field && change != nullptr) change->Apply(name, *field);
+    }
+  };
+  // A field that is named twice is gone the second time, so each changes as it is read, after a trial
+  // if that is needed.
+  const bool may_overflow =
+      hash.stored().is_tree() && hash.key().entry()->data_bytes() > Reply::kMaxBytes / 2;
+  if (!deadline || may_overflow) {
+    read(nullptr);
+    if (!deadline || reply.overflowed()) return;
+    reply.Rewind(start);
   }
+  DeadlineChange change(hash, *deadline);
+  read(&change);
   change.Notify();
 }
 

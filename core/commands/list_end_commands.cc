@@ -42,7 +42,6 @@ void PopInto(Reply& reply, Collection& list, End end, std::optional<size_t> coun
   } else {
     reply.Bulk(PeekAt(list, end));
   }
-  // What the client cannot be told stays in the list.
   if (taken == 0 || reply.overflowed()) return;
   DropAt(list, end, taken);
   list.Notify(PopName(end));

@@ -91,6 +91,7 @@ Status PopOne(std::string_view name, Transaction& store, Reply& reply) {
   }
   const size_t position = PickPosition(set);
   reply.Bulk(set.At(position).key);
+  if (reply.overflowed()) return {};
   set.EraseRange(position, 1);
   set.Notify("spop");
   return {};
@@ -108,15 +109,15 @@ Status Pop(Args args, Transaction& store, Reply& reply) {
   }
   if (count >= set.size()) {
     ReplyWithMembers(set, reply);
+    if (reply.overflowed()) return {};
     set.key().Delete();
   } else {
     std::vector<std::string> popped;
     PickDistinct(set, count, [&](const Item& member) { popped.emplace_back(member.key); });
     reply.Set(count);
-    for (const std::string& member : popped) {
-      reply.Bulk(member);
-      set.Erase(member);
-    }
+    for (const std::string& member : popped) reply.Bulk(member);
+    if (reply.overflowed()) return {};
+    for (const std::string& member : popped) set.Erase(member);
   }
   set.Notify("spop");
   return {};

@@ -125,6 +125,7 @@ void PopInto(Collection& set, End end, size_t count, bool paired, Reply& reply) 
              reply.Bulk(member.key);
              reply.Double(ScoreOf(member));
            });
+  if (reply.overflowed()) return;
   set.EraseRange(lowest ? 0 : size - count, count);
   set.Notify(lowest ? "zpopmin" : "zpopmax");
 }

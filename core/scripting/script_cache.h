@@ -26,6 +26,7 @@ class ScriptCache {
  public:
   // Scripts that came only through EVAL give way to newer ones; a `pinned` one stays.
   Result<const Script*> Add(std::string_view source, bool pinned);
+  bool Has(std::string_view source) const { return by_source_.contains(source); }
   // The digest may be in either letter case.
   const Script* Find(std::string_view digest);
 

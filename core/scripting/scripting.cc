@@ -88,7 +88,7 @@ Result<const Script*> Scripting::AddScript(Session& session, std::string_view so
   ScriptCache& scripts = ScriptsOf(*session.space());
   const size_t before = scripts.source_bytes();
   const size_t limit = LuaMemoryLimit(session);
-  if (before + source.size() > limit) return TooMuchSource(limit);
+  if (before + source.size() > limit && !scripts.Has(source)) return TooMuchSource(limit);
   scripts.sandbox().set_limit(limit);
   const Script* const script = TRY(scripts.Add(source, pinned));
   if (scripts.source_bytes() != before) Recount(session.space()->id());

@@ -84,5 +84,12 @@ TEST_F(ScriptTest, ScriptsAndFunctionsStayInTheirNamespaceAndFunctionsSurvive) {
   EXPECT_THAT(Call("FUNCTION", "LIST"), Is("[]"));
 }
 
+TEST_F(ScriptTest, AScriptThatIsCachedRunsHoweverLittleRoomIsLeft) {
+  Configure("--lua-memory-limit", "2mb");
+  const std::string source = "return 1 --" + std::string(1'200'000, 'x');
+  EXPECT_THAT(Call("EVAL", source, 0), IsInteger(1));
+  EXPECT_THAT(Call("EVAL", source, 0), IsInteger(1));
+}
+
 }  // namespace
 }  // namespace cairn::test
