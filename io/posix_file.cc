@@ -40,7 +40,8 @@ class PosixFileSystem final : public FileSystem {
     auto file = TRY(OpenWith(path, flags));
     // A file system without direct I/O refuses the flag, and the file stays buffered.
     if (caching == Caching::kDirect) fcntl(file->descriptor(), F_SETFL, O_DIRECT);
-    // A killed process's ring may still be writing. It holds the file, and so this lock, until it is done.
+    // A killed process may still have a write in flight. It holds the file, and so this lock, until that
+    // ends.
     if (caching == Caching::kDirect && mode != OpenMode::kReadOnly) {
       TRY(Check(TEMP_FAILURE_RETRY(flock(file->descriptor(), LOCK_EX)), "cannot lock", path));
     }

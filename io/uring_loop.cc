@@ -2,6 +2,7 @@
 // back as soon as its callback returns, so no stream can starve the others of them.
 #include <glog/logging.h>
 #include <liburing.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 
 #include <list>
@@ -49,6 +50,7 @@ class UringStream final : public Stream {
   };
 
   void Arm();
+  void Cancel(Kind kind);
 
   UringLoop& loop_;
   Socket socket_;
@@ -170,18 +172,20 @@ void UringStream::Send(std::span<const iovec> pieces) {
 void UringStream::SetReceiving(bool receiving) {
   if (std::exchange(receiving_, receiving) == receiving || ended_ || closed_) return;
   if (receiving && !armed_) Arm();
-  if (receiving || !armed_) return;
-  ++references_;
-  loop_.Queue(Kind::kCancel, this, [&](io_uring_sqe* entry) {
-    io_uring_prep_cancel64(entry, UringLoop::UserData(Kind::kReceive, this), 0);
-  });
+  if (!receiving && armed_) Cancel(Kind::kReceive);
 }
 
+// Not by descriptor, for which the kernel would search every connection's operations.
 void UringStream::Close() {
   if (std::exchange(closed_, true)) return;
+  Cancel(Kind::kReceive);
+  Cancel(Kind::kSend);
+}
+
+void UringStream::Cancel(Kind kind) {
   ++references_;
   loop_.Queue(Kind::kCancel, this, [&](io_uring_sqe* entry) {
-    io_uring_prep_cancel_fd(entry, socket_.descriptor(), IORING_ASYNC_CANCEL_ALL);
+    io_uring_prep_cancel64(entry, UringLoop::UserData(kind, this), 0);
   });
 }
 
@@ -200,6 +204,8 @@ absl::Status UringLoop::Start() {
   if (const int result = io_uring_register_buf_ring(&ring_, &buffers, 0); result < 0) {
     return SystemError(-result, "cannot give buffers to", "io_uring");
   }
+  // Small requests touch only the start of each buffer, so the rest need not be resident.
+  madvise(buffers_.data(), buffers_.size(), MADV_NOHUGEPAGE);
   for (unsigned id = 0; id < kBuffers; ++id) GiveBuffer(id);
   io_uring_register_ring_fd(&ring_);
   ArmWake();

@@ -58,6 +58,7 @@ constexpr int64_t kMaxUnauthenticatedBulk = 16 << 10;
         [[unlikely]] {
       scanned_ = at;
       left_ = left;
+      least_size_ = body + length + 2;
       return Outcome::kIncomplete;
     }
     if (out != nullptr) *out++ = {&input[body], static_cast<size_t>(length)};

@@ -64,6 +64,8 @@ class RequestParser {
     scanned_ = 0;
     left_ = 0;
   }
+  // After kIncomplete: the request has at least this many bytes, if its client is to be believed.
+  size_t least_size() const { return left_ > 0 ? least_size_ : 0; }
 
   // After kMalformed: what follows "Protocol error: " in Redis's reply.
   const std::string& error() const { return error_; }
@@ -79,6 +81,7 @@ class RequestParser {
   // How far an incomplete request has been checked, and how many bulk strings it still lacks.
   size_t scanned_ = 0;
   int64_t left_ = 0;
+  size_t least_size_ = 0;
   std::string error_;
 };
 

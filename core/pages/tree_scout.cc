@@ -1,6 +1,11 @@
 #include "core/pages/tree_scout.h"
 
 namespace cairn {
+namespace {
+
+constexpr size_t kFirstItemsBytes = 256;
+
+}  // namespace
 
 bool TreeScout::Step() {
   const Subtree& subtree = *subtree_;
@@ -12,6 +17,7 @@ bool TreeScout::Step() {
       } else {
         subtree.PrefetchLeaf(/*whole=*/order_ == Order::kValue);
         const bool has_key = order_ != Order::kValue && !target_.key.empty();
+        if (!has_key && subtree.page.resident()) PrefetchBytes(subtree.page.page(), kFirstItemsBytes);
         next_ = has_key && subtree.page.resident() ? Next::kTables : Next::kNothing;
       }
       return true;

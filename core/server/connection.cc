@@ -15,6 +15,9 @@ constexpr size_t kCommandsPerTurn = 2 * Scratch::kBatch;
 constexpr size_t kMaxPendingOutput = 256 << 10;
 // Receiving pauses while this much input waits only for its turn.
 constexpr size_t kMaxRunnableInput = 64 << 10;
+// Enough for the short arguments that follow the one that a receive buffer ended in.
+constexpr size_t kLikelyRest = 256;
+constexpr size_t kGrowthOfRequest = 8;
 // CLIENT LIST shows a backlog from this size on.
 constexpr size_t kLeastShownOutput = 64 << 10;
 
@@ -56,9 +59,36 @@ void Connection::OnReceive(std::string_view bytes) {
   if (serving_) [[unlikely]]
     return arrived_meanwhile_.Append(bytes);
   if (session_.closing) return;
-  has_whole_request_ = true;
-  Keep(input_.empty() && CanRun() ? Serve(bytes) : bytes);
+  if (!input_.empty() && !has_whole_request_) bytes = Complete(bytes);
+  has_whole_request_ |= !bytes.empty();
+  Keep(input_.empty() && !bytes.empty() && CanRun() ? Serve(bytes) : bytes);
   Settle();
+}
+
+std::string_view Connection::Complete(std::string_view bytes) {
+  const size_t kept = input_.size() - input_start_;
+  const size_t missing = std::max(parser_.least_size(), kept) - kept;
+  const std::string_view taken = bytes.substr(0, missing + kLikelyRest);
+  // A large request moves seldom, yet gets room only in proportion to what has come.
+  if (input_.capacity() - input_.size() < taken.size())
+    input_.Reserve(std::max(taken.size(), std::min(missing + kLikelyRest, kGrowthOfRequest * input_.size())));
+  input_.Append(taken);
+  if (taken.size() < missing) {
+    incomplete_ = true;
+    NoteInput(kept + taken.size());
+    return {};
+  }
+  has_whole_request_ = true;
+  if (!CanRun()) return bytes.substr(taken.size());
+
+  const size_t left = Serve(input_.view().substr(input_start_)).size();
+  if (left > taken.size()) {
+    input_start_ = input_.size() - left;
+    return bytes.substr(taken.size());
+  }
+  input_ = {};
+  input_start_ = 0;
+  return bytes.substr(taken.size() - left);
 }
 
 void Connection::Keep(std::string_view bytes) {
@@ -67,6 +97,12 @@ void Connection::Keep(std::string_view bytes) {
     return;
   input_.Append(std::exchange(arrived_meanwhile_, {}).view());
   has_whole_request_ = true;
+}
+
+void Connection::NoteInput(size_t unserved) {
+  session_.activity.last_active_millis = worker_.transaction().now();
+  session_.activity.input_bytes = unserved;
+  session_.PublishActivity();
 }
 
 void Connection::Run() {
@@ -119,8 +155,7 @@ std::string_view Connection::Serve(std::string_view input) {
   if (session_.awaited) awaited_group_ = group;
   Enqueue(reply, group);
   worker_.RunDeferred();
-  session_.activity.input_bytes = input.size();
-  session_.PublishActivity();
+  NoteInput(input.size());
   return session_.closing ? std::string_view() : input;
 }
 

@@ -68,7 +68,11 @@ class Connection final : private io::StreamHandler {
   // Runs requests from the front of `input`, and returns the rest.
   std::string_view Serve(std::string_view input);
   bool ServeBatch(std::string_view& input, Scratch& scratch, Reply& reply);
+  // Adds to the start of a request that has been kept, copying little more than it needs, and runs it once it
+  // is whole. Returns the bytes that come after whatever is still kept.
+  std::string_view Complete(std::string_view bytes);
   void Keep(std::string_view bytes);
+  void NoteInput(size_t unserved);
   void Enqueue(Reply& reply, GroupNumber group);
   bool HasRoomFor(size_t bytes);
   void Settle();

@@ -200,7 +200,8 @@ Outcome Dispatcher::RunBatch(Session& session, std::span<const Request>& request
 
   Outcome outcome = Outcome::kDone;
   const Request* request = requests.data();
-  size_t reply_bytes = reply.output().size();
+  const size_t earlier_reply_bytes = reply.output().size();
+  size_t reply_bytes = earlier_reply_bytes;
   const bool shared = transaction_.locks().shared();
   Lookahead lookahead(session, transaction_.locks(), may_touch_store(), requests);
   timer_.BeginBatch(request, request_bytes);
@@ -236,6 +237,7 @@ Outcome Dispatcher::RunBatch(Session& session, std::span<const Request>& request
   const size_t ran = request - requests.data();
   if (ran > 0 && request[-1].command != nullptr) session.activity.last_command = request[-1].command;
   session.activity.commands += ran;
+  session.moves_pages = request_bytes + reply_bytes > earlier_reply_bytes + ran * Entry::kMaxInlineBytes;
   requests = requests.subspan(ran);
   if (outcome == Outcome::kAwaitsPages) FetchAhead(session, requests.subspan(1));
   transaction_.pager().set_may_miss(false);

@@ -57,7 +57,7 @@ Lookahead::Lookahead(const Session& session, LockSet& locks, bool may_touch_stor
     : session_(session), locks_(locks), next_(batch.data()), end_(batch.data() + batch.size()) {
   if (!may_touch_store || batch.size() == 1) return;
   wanted_ = kHash | kList | kSet | kSortedSet | kStream | kGeo | kBitmap | kHyperLogLog |
-            (session.space()->ordered() ? kWrite : 0);
+            (session.moves_pages ? kString : 0) | (session.space()->ordered() ? kWrite : 0);
 }
 
 void Lookahead::Fetch() {

@@ -126,6 +126,7 @@ class Session {
   // Between the dispatcher and the connection.
   bool interrupted = false;  // The next command must not run yet.
   bool closing = false;
+  bool moves_pages = false;  // The values of its last batch were too large to lie with their keys.
   std::function<bool(Reply&)> awaited;
   std::function<void(Connection&)> on_sent;
   std::shared_ptr<BlockedCommand> blocked;

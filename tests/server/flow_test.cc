@@ -1,4 +1,6 @@
 // Connections that wait: for a key, for their client, or for the disk.
+#include <random>
+
 #include "core/server/connection.h"
 #include "core/server/server.h"
 #include "core/server/worker.h"
@@ -59,6 +61,54 @@ TEST_F(FlowTest, AMalformedRequestCostsOnlyItsConnection) {
   EXPECT_THAT(before.get(), IsOk());
   EXPECT_THAT(Call("GET", "key"), IsBulk("1"));
   EXPECT_TRUE(faulty.closed());
+}
+
+TEST_F(FlowTest, RequestsRunInOrderHoweverTheyAreCutUp) {
+  std::mt19937 random(1);
+  const auto up_to_two_to_the = [&](unsigned most) { return random() % (1U << random() % most); };
+  std::string whole;
+  std::vector<std::pair<PendingReply, std::string>> echoes;
+  for (int request = 0; request < 400; ++request) {
+    const std::string text = Noise(up_to_two_to_the(17), request);
+    Send("SET", "key", text, "EX", 1000);
+    echoes.emplace_back(Send("GETDEL", "key"), text);
+  }
+  whole.swap(client().wire().to_server);
+  for (std::string_view rest = whole; !rest.empty(); machine().Step()) {
+    const std::string_view piece = rest.substr(0, 1 + up_to_two_to_the(15));
+    client().wire().to_server += piece;
+    rest.remove_prefix(piece.size());
+    if (random() % 2 == 0) RunUntilIdle();
+  }
+  for (const auto& [reply, text] : echoes) ASSERT_THAT(client().Await(reply), IsBulk(text));
+}
+
+TEST_F(FlowTest, AClientThatSendsOneValueSlowlyIsNotIdle) {
+  Configure("--timeout", 2);
+  const PendingReply reply = Send("SET", "key", Noise(10'000, 1));
+  const std::string whole = std::exchange(client().wire().to_server, {});
+  for (size_t sent = 0; sent < whole.size(); sent += 1000) {
+    client().wire().to_server += whole.substr(sent, 1000);
+    RunFor(1s);
+  }
+  EXPECT_THAT(client().Await(reply), IsOk());
+}
+
+TEST_F(FlowTest, WhatAReplyHasNoRoomForIsNotPopped) {
+  Call("SADD", "filler", std::string(1 << 20, 'x'));
+  Call("RPUSH", "list", "a");
+  Call("SADD", "set", "a", "b");
+  Call("ZADD", "zset", 1, "a");
+  Call("HSET", "hash", "a", 1);
+  Send("MULTI");
+  Send("SRANDMEMBER", "filler", -2000);
+  Send("LPOP", "list");
+  for (const Words& count : {Words{}, Words{"1"}, Words{"2"}}) Send("SPOP", "set", count);
+  Send("ZPOPMIN", "zset");
+  Send("HGETDEL", "hash", "FIELDS", 1, "a");
+  EXPECT_THAT(Call("EXEC"), IsError("ERR the reply would be larger"));
+  EXPECT_THAT(Call("EXISTS", "list", "zset", "hash"), IsInteger(3));
+  EXPECT_THAT(Call("SCARD", "set"), IsInteger(2));
 }
 
 class ColdReadTest : public ServerTest {

@@ -37,10 +37,10 @@ def _require_hits(figures):
 
 
 def settled(read):
-    """The value of `read` once it has moved less than 1% in a second, or after half a minute."""
+    """The value of `read` once it has moved less than 1% in three seconds, or after half a minute."""
     value = read()
-    for _ in range(30):
-        time.sleep(1)
+    for _ in range(10):
+        time.sleep(3)
         previous, value = value, read()
         if abs(value - previous) <= previous / 100:
             break
