@@ -4,6 +4,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "tools/bench/load/failure.h"
@@ -11,9 +13,11 @@
 namespace cairn::bench {
 namespace {
 
-constexpr unsigned kBuffers = 128;
-// Not a power of two, or the start of every buffer would fall in the same cache sets.
-constexpr unsigned kBufferSize = (64 << 10) + 1344;
+constexpr size_t kFewestBuffers = 128;
+constexpr size_t kMostBuffers = 1 << 15;
+constexpr size_t kAllBuffersBytes = 8 << 20;
+// So that the starts of the buffers fall in different cache sets.
+constexpr size_t kStagger = 1344;
 constexpr uint16_t kBufferGroup = 0;
 // Enough to share a system call's cost, and few enough that the server never runs dry meanwhile.
 constexpr unsigned kSendsPerCall = 8;
@@ -22,12 +26,15 @@ void Check(int result, const char* action) {
   if (result < 0 && result != -EINTR) throw Failure(fmt::format("{}: {}", action, std::strerror(-result)));
 }
 
-io_uring_buf_ring* AllocateBufferRing() {
+// A receive that finds no buffer has to be armed again, so there is one for each socket.
+size_t BuffersFor(size_t sockets) { return std::clamp(std::bit_ceil(sockets), kFewestBuffers, kMostBuffers); }
+
+io_uring_buf_ring* AllocateBufferRing(size_t buffers) {
   const size_t page = sysconf(_SC_PAGESIZE);
-  static_assert(kBuffers * sizeof(io_uring_buf) <= 4096);
-  void* const memory = std::aligned_alloc(page, page);
+  const size_t bytes = std::max(page, buffers * sizeof(io_uring_buf));
+  void* const memory = std::aligned_alloc(page, bytes);
   if (memory == nullptr) throw std::bad_alloc();
-  return static_cast<io_uring_buf_ring*>(std::memset(memory, 0, page));
+  return static_cast<io_uring_buf_ring*>(std::memset(memory, 0, bytes));
 }
 
 }  // namespace
@@ -36,19 +43,23 @@ Ring::Queues::Queues(unsigned sockets) : io_uring{} {
   io_uring_params params = {};
   params.flags = IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN | IORING_SETUP_TASKRUN_FLAG |
                  IORING_SETUP_CQSIZE | IORING_SETUP_CLAMP;
-  params.cq_entries = kBuffers + 2 * sockets;
+  params.cq_entries = BuffersFor(sockets) + size_t{2} * sockets;
   Check(io_uring_queue_init_params(kSendsPerCall, this, &params), "io_uring of Linux 6.1 or later is needed");
 }
 
 Ring::Ring(const std::vector<int>& sockets)
-    : buffers_(kBuffers * kBufferSize), offered_(AllocateBufferRing(), std::free), queues_(sockets.size()) {
+    : buffer_count_(BuffersFor(sockets.size())),
+      buffer_bytes_(kAllBuffersBytes / buffer_count_ + kStagger),
+      buffers_(buffer_count_ * buffer_bytes_),
+      offered_(AllocateBufferRing(buffer_count_), std::free),
+      queues_(sockets.size()) {
   Check(io_uring_register_files(&queues_, sockets.data(), sockets.size()), "cannot register the sockets");
   io_uring_buf_reg registration = {};
   registration.ring_addr = reinterpret_cast<uintptr_t>(offered_.get());
-  registration.ring_entries = kBuffers;
+  registration.ring_entries = buffer_count_;
   registration.bgid = kBufferGroup;
   Check(io_uring_register_buf_ring(&queues_, &registration, 0), "cannot register the receive buffers");
-  for (unsigned buffer = 0; buffer < kBuffers; ++buffer) Offer(buffer);
+  for (unsigned buffer = 0; buffer < buffer_count_; ++buffer) Offer(buffer);
   for (size_t socket = 0; socket < sockets.size(); ++socket) ArmReceive(socket);
 }
 
@@ -82,7 +93,7 @@ std::optional<Ring::Received> Ring::Poll() {
   if (result <= 0 || (flags & IORING_CQE_F_BUFFER) == 0) throw Failure("the server closed a connection");
   if ((flags & IORING_CQE_F_MORE) == 0) ArmReceive(socket);
   lent_ = flags >> IORING_CQE_BUFFER_SHIFT;
-  return Received{socket, {&buffers_[*lent_ * kBufferSize], static_cast<size_t>(result)}};
+  return Received{socket, {&buffers_[*lent_ * buffer_bytes_], static_cast<size_t>(result)}};
 }
 
 bool Ring::HasWork() const {
@@ -104,8 +115,8 @@ void Ring::ArmReceive(uint32_t socket) {
 }
 
 void Ring::Offer(uint16_t buffer) {
-  io_uring_buf_ring_add(offered_.get(), &buffers_[buffer * kBufferSize], kBufferSize, buffer,
-                        io_uring_buf_ring_mask(kBuffers), 0);
+  io_uring_buf_ring_add(offered_.get(), &buffers_[buffer * buffer_bytes_], buffer_bytes_, buffer,
+                        io_uring_buf_ring_mask(buffer_count_), 0);
   io_uring_buf_ring_advance(offered_.get(), 1);
 }
 

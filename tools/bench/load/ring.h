@@ -47,6 +47,8 @@ class Ring {
   void ArmReceive(uint32_t socket);
   void Offer(uint16_t buffer);
 
+  const size_t buffer_count_;
+  const size_t buffer_bytes_;
   std::vector<char> buffers_;
   std::unique_ptr<io_uring_buf_ring, void (*)(void*)> offered_;
   std::optional<uint16_t> lent_;  // The buffer behind the last Received.
