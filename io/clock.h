@@ -16,6 +16,8 @@ class Clock {
   virtual std::chrono::microseconds Wall() const = 0;
   // Time since an arbitrary start. It never goes back.
   virtual Duration Steady() const = 0;
+  // How long the calling thread has run, in the kernel too. It takes a system call.
+  virtual Duration ThreadCpu() const = 0;
 
   int64_t UnixMillis() const { return std::chrono::floor<std::chrono::milliseconds>(Wall()).count(); }
 };

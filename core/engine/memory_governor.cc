@@ -15,7 +15,7 @@ constexpr int64_t kLeastLimitForHugePages = 1 << 30;
 constexpr int64_t kLeastWorthReleasing = 4 << 20;
 constexpr unsigned kStepsPerCall = 256;
 constexpr unsigned kTicksBeforeRefusing = 3;
-constexpr uint64_t kMinFragmentedBytes = 8 << 20;
+constexpr uint64_t kMinFragmentedBytes = 1 << 20;
 
 // Pages that were read for commands go once those have run, so they are no reason to refuse one.
 int64_t StoredBytes() { return DataBytes() - PageFetcher::HeldBytes(); }
@@ -44,7 +44,7 @@ void MemoryGovernor::AdjustBudget(bool afresh) {
   if (!measures_process_) return budget_.store(limit == 0 ? INT64_MAX : limit);
   if (afresh) AllowHugePages(limit == 0 || limit >= kLeastLimitForHugePages);
   ProcessMemory memory = ProcessMemory::Measure();
-  fragmented_ = memory.active - memory.allocated > std::max(kMinFragmentedBytes, memory.allocated / 8);
+  fragmented_ = memory.active - memory.allocated > std::max(kMinFragmentedBytes, memory.allocated / 16);
   if (limit == 0) return budget_.store(INT64_MAX);
 
   // The allocator's free pages are not the data's to pay for, so they go first.

@@ -83,6 +83,10 @@ Statistics::LatenciesById Statistics::SumLatencies() const {
 void Statistics::AddCounts(InfoWriter& info) {
   const std::lock_guard lock(mutex_);
   for (const auto& [name, sum] : SumCounts()) info.Add(name, Since(sum, counts_at_reset_[name]));
+  int64_t longest_turn = 0;
+  for (size_t i = 0; i < server_.worker_count(); ++i)
+    longest_turn = std::max(longest_turn, server_.worker(i).stats().longest_turn_micros.load());
+  info.Add("longest_turn_cpu_usec", longest_turn);
   const auto rate = [&](uint64_t Traffic::*count) {
     if (traffic_.size() < 2) return 0.0;
     const std::chrono::duration<double> time = traffic_.back().time - traffic_.front().time;
@@ -132,6 +136,7 @@ void Statistics::Reset() {
   peak_memory_ = 0;
   for (size_t i = 0; i < server_.worker_count(); ++i) {
     server_.worker(i).stats().errors_by_code.Update([](auto& counts) { counts.clear(); });
+    server_.worker(i).stats().longest_turn_micros = 0;
   }
 }
 

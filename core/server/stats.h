@@ -1,6 +1,7 @@
 // One worker's counts. It alone writes them, and any thread may read.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <string>
 #include <vector>
@@ -30,6 +31,8 @@ struct WorkerStats {
   Counter received_bytes;
   Counter sent_bytes;
   Counter errors;
+  // Of processor time, and up to 0.5 ms too high. Any thread may set it back to 0.
+  std::atomic<int64_t> longest_turn_micros = 0;
   Guarded<std::map<std::string, uint64_t, std::less<>>> errors_by_code;
 };
 

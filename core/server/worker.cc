@@ -17,6 +17,8 @@ constexpr io::Duration kJobSlice = 100us;
 constexpr unsigned kEagerTurns = 64;
 constexpr io::Duration kNap = 1ms;
 constexpr uint64_t kBacklogCommandsPerTurn = 512;
+// Turns that are shorter than this are timed together, to spare the system call.
+constexpr io::Duration kCpuReadingInterval = 500us;
 constexpr size_t kMaxErrorCodes = 128;
 
 constexpr std::string_view kTooManyClients = "-ERR max number of clients reached\r\n";
@@ -186,6 +188,7 @@ void Worker::Turn() {
   ++turn_;
   loop_.Turn(sleep_);
   const io::Duration now = clock_.Steady();
+  if (now >= next_cpu_reading_) NoteLongestTurn(now);
   RunWaiting(now);
   if (!stopping_) blocking_.RetryDue(now);
   bool committed = CommitAndRelease();
@@ -206,6 +209,14 @@ void Worker::Turn() {
   transaction_->locks().PassUnwantedTurn();
   if (!released_.empty()) DestroyReleased();
   sleep_ = committed ? TimeToSleep(now) : io::Duration::zero();
+}
+
+void Worker::NoteLongestTurn(io::Duration now) {
+  next_cpu_reading_ = now + kCpuReadingInterval;
+  const io::Duration cpu = clock_.ThreadCpu();
+  const int64_t micros = (cpu - std::exchange(last_cpu_, cpu).value_or(cpu)) / 1us;
+  if (micros > stats_.longest_turn_micros.load(std::memory_order_relaxed))
+    stats_.longest_turn_micros.store(micros, std::memory_order_relaxed);
 }
 
 void Worker::TurnWhileBusy() {

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -90,6 +91,7 @@ class Worker {
  private:
   void Adopt(io::Socket socket, std::shared_ptr<Client> client);
   void Drain(std::vector<Connection*>& list, bool Connection::*listed, void (Connection::*action)());
+  void NoteLongestTurn(io::Duration now);
   void RunWaiting(io::Duration now);
   bool CommitAndRelease();
   void Tick();
@@ -130,6 +132,8 @@ class Worker {
   uint64_t turn_ = 0;
   io::Duration sleep_{};
   io::Duration next_tick_{};
+  io::Duration next_cpu_reading_{};
+  std::optional<io::Duration> last_cpu_;
   uint64_t ticks_ = 0;
   unsigned parked_turns_ = 0;
   bool stopping_ = false;

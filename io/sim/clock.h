@@ -16,7 +16,13 @@ class Clock final : public io::Clock {
   }
   // Each reading takes a little time, so that work in time slices ends. Wall time stands still.
   Duration Steady() const override { return steady_ += std::chrono::microseconds(2); }
+  Duration ThreadCpu() const override { return spent_; }
 
+  // As if a thread had been busy for that long.
+  void Spend(Duration time) {
+    spent_ += time;
+    Advance(time);
+  }
   void Advance(Duration time) {
     wall_ += time;
     steady_ += time;
@@ -26,6 +32,7 @@ class Clock final : public io::Clock {
  private:
   Duration wall_ = kStart;
   mutable Duration steady_{};
+  Duration spent_{};
 };
 
 }  // namespace cairn::io::sim

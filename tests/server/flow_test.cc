@@ -111,6 +111,16 @@ TEST_F(FlowTest, WhatAReplyHasNoRoomForIsNotPopped) {
   EXPECT_THAT(Call("SCARD", "set"), IsInteger(2));
 }
 
+TEST_F(FlowTest, TheLongestTurnCountsWorkButNotSleepUntilItIsReset) {
+  RunFor(1s);
+  EXPECT_EQ(Info("longest_turn_cpu_usec"), 0);
+  clock().Spend(7ms);
+  RunFor(1s);
+  EXPECT_EQ(Info("longest_turn_cpu_usec"), 7000);
+  Call("CONFIG", "RESETSTAT");
+  EXPECT_EQ(Info("longest_turn_cpu_usec"), 0);
+}
+
 class ColdReadTest : public ServerTest {
  protected:
   static constexpr int kKeys = 16;

@@ -2,41 +2,44 @@
 
 import random
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from . import generator, system
 from .measures import Throughput, settled
 from .model import MB, Case, Failure, Load, Row, Setup, Suite
 from .rows import GET, HSET_LARGE, HSET_SMALL, SADD_LARGE, SET, ZADD_LARGE, fill, limit, scaled
 
-PING = Load("PING", pipeline=1, connections=1)
 HELD = limit(5000)
+HOT = 1000  # So few keys or items stay in the processor's cache.
+
+
+def _longest_turn(server):
+    return {"max_us": int(server.info("stats")["longest_turn_cpu_usec"])}
 
 
 @dataclass(frozen=True)
-class PingDuring:
+class TurnsDuring:
     load: Load
 
     def __call__(self, server):
-        return generator.run(server, replace(self.load, probe="PING"))["probe"]
+        server.call("CONFIG RESETSTAT")
+        generator.run(server, self.load)
+        return _longest_turn(server)
 
 
 @dataclass(frozen=True)
-class PingUntilEmpty:
-    """The longest PING from just before `command`, if any, until the data's memory has been freed."""
+class TurnsUntilEmpty:
+    """From `command` until the data's memory has been freed."""
 
-    command: str = ""
+    command: str
 
     def __call__(self, server):
-        longest = 0
-        for round_number in range(100):
-            with generator.started(server, PING, seconds=2) as process:
-                time.sleep(0.2)
-                if self.command and round_number == 0:
-                    server.call(self.command)
-                longest = max(longest, generator.figures(process)["max_us"])
-            if int(server.info("memory")["used_memory"]) < 64 * MB and server.call("DBSIZE") == "0":
-                return {"max_us": longest}
+        server.call("CONFIG RESETSTAT")
+        server.call(self.command)
+        for _ in range(600):
+            time.sleep(0.5)
+            if int(server.info("memory")["used_memory"]) < 16 * MB and server.call("DBSIZE") == "0":
+                return _longest_turn(server)
         raise Failure("the data was not freed")
 
 
@@ -47,12 +50,11 @@ class MassExpiry:
     keys: int
 
     def __call__(self, server):
-        deadline = time.time() + 2 + self.keys / 500_000
+        deadline = time.time() + 2 + self.keys / 700_000
         generator.run(server, fill(f"{SET} PXAT {int(deadline * 1000)}", self.keys))
-        if time.time() > deadline - 0.5:
+        if time.time() > deadline:
             raise Failure("the keys were not loaded before their deadline")
-        time.sleep(deadline - 0.5 - time.time())
-        return PingUntilEmpty()(server)
+        return TurnsUntilEmpty("PING")(server)
 
 
 @dataclass(frozen=True)
@@ -84,31 +86,29 @@ class Churn:
 def growth(scale):
     rows = []
 
-    def add(name, sizes, load_of, commands, ending):
-        small, large = (load_of(scaled(size, scale)) for size in sizes)
-        what = f"{sizes[1] // 1_000_000} M {name}"
+    def add(name, millions, load_of, commands, ending):
+        small, large = (load_of(scaled(count * 1_000_000, scale)) for count in (1, millions))
+        what = f"{millions} M {name}"
         for command in commands:
-            before, after = (Case(Setup(preload=(data,)), Throughput(Load(command, data.keys, data.items, data.value_size)))
-                             for data in (small, large))
-            rows.append(Row(f"{command.split()[0]}, {what}, against {sizes[0] // 1_000_000} M", after,
-                            (("cairn", before),), figure="cpu_ns"))
-        rows.append(Row(f"longest PING: {ending.split()[0]} of {what}",
-                        Case(Setup(preload=(large,)), PingUntilEmpty(ending)), (), HELD, "max_us"))
-        rows.append(Row(f"longest PING: growing to {what}", Case(Setup(), PingDuring(large)), (), HELD, "max_us"))
+            for which, most in (("any", large.requests), (f"{HOT:,}", HOT)):
+                before, after = (Case(Setup(preload=(data,)), Throughput(
+                    Load(command, min(data.keys, most), min(data.items, most), data.value_size)))
+                    for data in (small, large))
+                rows.append(Row(f"{command.split()[0]} of {which} of {what}, against 1 M", after, (("cairn", before),),
+                                figure="cpu_ns"))
+        rows.append(Row(f"longest turn: {ending.split()[0]} of {what}",
+                        Case(Setup(preload=(large,)), TurnsUntilEmpty(ending)), (), HELD, "max_us"))
+        rows.append(Row(f"longest turn: growing to {what}", Case(Setup(), TurnsDuring(large)), (),
+                        HELD, "max_us"))
 
-    add("keys", (1_000_000, 50_000_000), lambda keys: fill(SET, keys), (GET, SET), "FLUSHALL")
-    items = (1_000_000, 10_000_000)
-    add("hash fields", items, lambda count: fill(HSET_LARGE, 1, count, value_size=16),
-        ("HGET hash f:{item}", HSET_LARGE), "DEL hash")
-    add("set members", items, lambda count: fill(SADD_LARGE, 1, count), ("SISMEMBER set m:{item}",), "DEL set")
-    add("sorted set members", items, lambda count: fill(ZADD_LARGE, 1, count),
+    add("keys", 50, lambda keys: fill(SET, keys), (GET, SET), "FLUSHALL")
+    add("hash fields", 10, lambda count: fill(HSET_LARGE, 1, count, value_size=16), ("HGET hash f:{item}", HSET_LARGE),
+        "DEL hash")
+    add("set members", 10, lambda count: fill(SADD_LARGE, 1, count), ("SISMEMBER set m:{item}",), "DEL set")
+    add("sorted set members", 10, lambda count: fill(ZADD_LARGE, 1, count),
         ("ZSCORE zset m:{item}", "ZINCRBY zset 1000 m:{item}"), "DEL zset")
-    return Suite((
-        *rows,
-        Row("longest PING: 50 M keys expire at once", Case(Setup(), MassExpiry(scaled(50_000_000, scale))), (), HELD,
-            "max_us"),
-        Row("longest PING: an idle server", Case(Setup(), PingUntilEmpty()), (), None, "max_us"),
-    ))
+    expiry = Case(Setup(), MassExpiry(scaled(50_000_000, scale)))
+    return Suite((*rows, Row("longest turn: 50 M keys expire at once", expiry, (), HELD, "max_us")))
 
 
 def churn(scale):
