@@ -89,9 +89,10 @@ __attribute__((no_sanitize("thread"))) bool Table::PrefetchEntry(uint64_t hash, 
   const uint64_t tags = words[0];
   const uint64_t matches = Bucket::Matches(tags, Bucket::TagOf(hash));
   if (matches == 0) {
-    if (tags >> 56 == 0) return true;
-    __builtin_prefetch(buckets() + (bucket = After(bucket)));
-    return false;
+    const bool is_missing = tags >> 56 == 0;
+    // Adding the key would count it there.
+    is_missing ? __builtin_prefetch(&header()) : __builtin_prefetch(buckets() + (bucket = After(bucket)));
+    return is_missing;
   }
   // Nearly always one and the same, and then the second costs less than a branch would.
   const auto* const first = reinterpret_cast<const char*>(words[1 + Bucket::FirstOf(matches)] << 16 >> 16);

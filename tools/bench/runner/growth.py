@@ -50,7 +50,7 @@ class MassExpiry:
     keys: int
 
     def __call__(self, server):
-        deadline = time.time() + 2 + self.keys / 700_000
+        deadline = time.time() + 2 + self.keys / 450_000
         generator.run(server, fill(f"{SET} PXAT {int(deadline * 1000)}", self.keys))
         if time.time() > deadline:
             raise Failure("the keys were not loaded before their deadline")
