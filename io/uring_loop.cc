@@ -24,7 +24,7 @@ constexpr unsigned kSubmissions = 1024;
 constexpr unsigned kCompletions = 8192;
 constexpr unsigned kBuffers = 128;
 // Not a power of two, so that the buffers' first lines fall in different cache sets.
-constexpr size_t kBufferBytes = (16 << 10) + 320;
+constexpr size_t kBufferBytes = (32 << 10) + 320;
 constexpr uint16_t kBufferGroup = 0;
 
 // In the low bits of an operation's user data; the rest points to its owner.

@@ -104,6 +104,7 @@ struct Config {
   int64_t max_clients = 10000;
   int64_t most_clients = INT_MAX;  // That the limit on open files has room for.
   int64_t idle_timeout = 0;
+  int64_t poll_micros = 30;
   uint64_t max_bulk_bytes = 512 << 20;
   uint64_t max_input_bytes = 1 << 30;
   OutputLimits output_limits = {{{}, {256 << 20, 64 << 20, 60}, {32 << 20, 8 << 20, 60}}};

@@ -8,7 +8,8 @@ class Probes {
  public:
   [[gnu::always_inline]] void Add(Table table, uint64_t hash) {
     const size_t home = table.HomeOf(hash);
-    __builtin_prefetch(table.buckets() + home, 1);
+    // Not for writing: most commands leave the line as it is, and workers then share it.
+    __builtin_prefetch(table.buckets() + home);
     Push({table.bits(), hash, static_cast<uint32_t>(home), 0});
     while (end_ - next_ > kInFlight) Advance();
   }

@@ -160,6 +160,8 @@ SettingTable::SettingTable() {
       "Workers; by default one for each core");
   Add("io-backend", Change::kByRestart, Choice(FIELD(backend), {"auto", "io_uring", "epoll"}),
       "How to do I/O");
+  Add("busy-poll-usec", Change::kAnyTime, Number(FIELD(poll_micros), 0, 1000),
+      "How long a worker looks for more input before it sleeps, while that pays");
 
   AddReplicationSettings();
   AddProcessSettings();

@@ -327,11 +327,17 @@ void Worker::DestroyReleased() {
 }
 
 io::Duration Worker::TimeToSleep(io::Duration now) {
-  const bool polls = !parked_.empty() || transaction_->locks().has_ticket();
-  parked_turns_ = polls ? parked_turns_ + 1 : 0;
+  const bool retries = !parked_.empty() || transaction_->locks().has_ticket();
+  parked_turns_ = retries ? parked_turns_ + 1 : 0;
   const bool has_jobs = jobs_ready_.load(std::memory_order_relaxed) && !server_.recovering() && !stopping_;
-  if (!scheduled_.empty() || has_jobs || (polls && parked_turns_ < kEagerTurns)) return io::Duration::zero();
-  if (polls || stopping_) return kNap;
+  if (!scheduled_.empty() || has_jobs || (retries && parked_turns_ < kEagerTurns))
+    return io::Duration::zero();
+  if (retries || stopping_) return kNap;
+  // While replies are held, the log's thread may need the core.
+  if (held_.empty() &&
+      poll_policy_.ShouldPoll(stats_.received_bytes.value(), clock_.Steady(), config().poll_micros * 1us)) {
+    return io::Duration::zero();
+  }
   const io::Duration tick = next_tick_ > now ? next_tick_ : now + kTickInterval;
   return std::max(blocking_.NextDue(tick) - now, io::Duration::zero());
 }

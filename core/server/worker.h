@@ -13,6 +13,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "core/server/blocking.h"
 #include "core/server/dispatcher.h"
+#include "core/server/poll_policy.h"
 #include "core/server/send_queue.h"
 #include "core/server/stats.h"
 
@@ -131,6 +132,7 @@ class Worker {
 
   uint64_t turn_ = 0;
   io::Duration sleep_{};
+  PollPolicy poll_policy_;
   io::Duration next_tick_{};
   io::Duration next_cpu_reading_{};
   std::optional<io::Duration> last_cpu_;

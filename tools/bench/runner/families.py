@@ -2,7 +2,7 @@
 
 import hashlib
 
-from .measures import Deliveries, Throughput
+from .measures import Batch, Deliveries, Throughput
 from .model import MB, Case, Load, Setup, Suite
 from .rows import (GET, HSET_LARGE, HSET_SMALL, HSET_TTL, SADD_LARGE, SET, SET_TTL, ZADD_LARGE, at_least, compare, fill,
                    scaled)
@@ -103,6 +103,8 @@ def families(scale):
 
         for name, data, command in workloads:
             yield name, case(data, command)
+        yield "SET of new keys", Case(Setup(), Batch(Load(SET, 10**12 - 1, pipeline=pipeline,
+                                                          requests=million * 2 if pipeline > 1 else many)))
         yield "PUBLISH to 10 subscribers", case(groups, "PUBLISH news {value}", Deliveries, resp3=True, probes=10,
                                                 probe_setup="SUBSCRIBE news")
         yield "9 tracked GETs for each SET", case(fill(SET, many), (GET, SET), weights="9,1", resp3=True,
