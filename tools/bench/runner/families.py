@@ -35,6 +35,7 @@ def families(scale):
     long_list = fill("RPUSH list {value}", 1, million)
     long_lists = fill("RPUSH key:{key} {value}", few, 100)
     sets = fill("SADD key:{key} m:{item}", many, 10)
+    medium_sets = fill("SADD key:{key} m:{item}", few, 100)
     large_set = fill(SADD_LARGE, 1, million)
     hashes = fill(HSET_SMALL, many, value_size=20)
     large_hash = fill(HSET_LARGE, 1, million, value_size=16)
@@ -66,6 +67,7 @@ def families(scale):
         ("SREM and SADD, small sets", sets, "SREM key:{key} m:{item}; SADD key:{key} m:{item}"),
         ("SISMEMBER, large set", large_set, "SISMEMBER set m:{item}"),
         ("SREM and SADD, large set", large_set, "SREM set m:{item}; " + SADD_LARGE),
+        ("SINTER of two sets of 100", medium_sets, "SINTER key:{key} key:{otherkey}"),
         ("HGET, small hashes", hashes, "HGET key:{key} field{item:1}"),
         ("HSET, small hashes", hashes, "HSET key:{key} field{item:1} {value}"),
         ("HGETALL, small hashes", hashes, "HGETALL key:{key}"),
@@ -148,3 +150,27 @@ def shapes(scale):
     add("synced, 1 KB", (32, 1), (SET,), scaled(100_000, scale), {"fsync": "always"}, value_size=1024)
     add("synced, epoll", (32, 1), (SET,), setup={"fsync": "always", "io_backend": "epoll"})
     return Suite(tuple(rows))
+
+
+def bulk(scale):
+    """Commands that go through a whole large value, where a server's overhead hardly counts."""
+    members = scaled(5_000, scale)
+    sets = fill("SADD key:{key} m:{item}", 20, members)
+    sorted_sets = fill("ZADD key:{key} {item} m:{item}", 20, members)
+    bitmaps = fill("SETBIT key:{key} 800000 1", 20)
+    sketches = fill("PFADD key:{key} {item}", 20, members)
+    both = "key:{key} key:{otherkey}"
+    workloads = (
+        ("SINTERCARD of two sets of 5,000", sets, f"SINTERCARD 2 {both}"),
+        ("SUNIONSTORE of two sets of 5,000", sets, f"SUNIONSTORE result {both}"),
+        ("ZUNIONSTORE of two sorted sets of 5,000", sorted_sets, f"ZUNIONSTORE result 2 {both}"),
+        ("BITCOUNT of 100 KB", bitmaps, "BITCOUNT key:{key}"),
+        ("BITPOS in 100 KB", bitmaps, "BITPOS key:{key} 1"),
+        ("BITOP AND of 100 KB", bitmaps, f"BITOP AND result {both}"),
+        ("PFCOUNT of two dense sketches", sketches, f"PFCOUNT {both}"),
+        ("PFMERGE of dense sketches", sketches, "PFMERGE result key:{key}"),
+    )
+    return Suite(tuple(
+        compare(f"{name}, pipeline 8", Case(Setup(preload=(data,)),
+                                            Throughput(Load(command, data.keys, pipeline=8, connections=4))), _target(8))
+        for name, data, command in workloads))

@@ -1,7 +1,7 @@
 """What is measured, and against which target. Each suite takes the factor that shrinks its data."""
 
 from .copies import BesideBackups, CatchUp, FirstSync, Import
-from .families import families, shapes
+from .families import bulk, families, shapes
 from .growth import churn, growth
 from .measures import (KEY_SIZE, Batch, BytesWritten, ColdReads, Footprint, OverwriteAndCrash, ProbeLatency,
                        Throughput)
@@ -258,5 +258,5 @@ def search(scale):
     ))
 
 
-SUITES = {suite.__name__: suite for suite in (core, families, shapes, programs, memory, growth, engine, tenants, tls,
-                                              records, copies, search, churn)}
+SUITES = {suite.__name__: suite for suite in (core, families, shapes, bulk, programs, memory, growth, engine,
+                                              tenants, tls, records, copies, search, churn)}
