@@ -16,6 +16,11 @@ function(cairn_layer name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
+# Highway's operations are functions, which are of no use unless they are inlined.
+function(cairn_uses_highway source)
+  set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+endfunction()
+
 # Gives every target in and below a folder the precompiled library headers.
 function(cairn_share_precompiled_headers folder)
   get_property(targets DIRECTORY ${folder} PROPERTY BUILDSYSTEM_TARGETS)

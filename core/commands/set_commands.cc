@@ -20,6 +20,8 @@ Result<Collection> OpenSet(Transaction& store, std::string_view name) {
   return Collection::Open(store, name, Type::kSet);
 }
 
+bool IsInteger(std::string_view text) { return resp::ParseInteger(text).has_value(); }
+
 // Putting a member that is there would count as a change.
 bool AddMember(Collection& set, std::string_view member) {
   return !set.Find(member) && set.Put({.key = member});
@@ -36,7 +38,16 @@ void ReplyWithMembers(const Collection& set, Reply& reply) {
 Status Add(Args args, Transaction& store, Reply& reply) {
   Collection set = TRY(OpenSet(store, args.Next()));
   int64_t added = 0;
-  for (const std::string_view member : args.rest()) added += AddMember(set, member) ? 1 : 0;
+  if (!set.exists() && args.size() > 1 && std::all_of(args.rest().begin(), args.rest().end(), IsInteger)) {
+    // Each would otherwise be sorted into its place alone.
+    std::vector<Item> members;
+    members.reserve(args.size());
+    for (const std::string_view member : args.rest()) members.push_back({.key = member});
+    set.AddAll(members);
+    added = static_cast<int64_t>(set.size());
+  } else {
+    for (const std::string_view member : args.rest()) added += AddMember(set, member) ? 1 : 0;
+  }
   if (added > 0) set.Notify("sadd");
   reply.Integer(added);
   return {};
@@ -157,7 +168,13 @@ void Difference(Sets& sets, MemberVisitor visit) { ForEachInFirstOnly(sets, visi
 
 // Enough for a destination, which drops repeats itself.
 void UnionWithRepeats(Sets& sets, MemberVisitor visit) {
-  for (const Collection& set : sets) set.ForEach(visit);
+  for (const Collection& set : sets) {
+    // A look-up costs less than a write, and is not logged.
+    const bool asks_first = &set != &sets.front() && sets.front().is_large_set();
+    set.ForEach([&](const Item& member) {
+      if (!asks_first || !sets.front().Find(member.key)) visit(member);
+    });
+  }
 }
 
 // Small sets of integers give their union in ascending order, as they give their own members.

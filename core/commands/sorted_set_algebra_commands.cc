@@ -131,7 +131,12 @@ class Combination {
         if (!is_new) total->second = Merge(total->second, score);
       });
     }
-    for (const auto& [member, total] : totals) visit(member, total);
+    // In this order a destination only appends.
+    std::vector<std::pair<double, std::string_view>> ordered;
+    ordered.reserve(totals.size());
+    for (const auto& [member, total] : totals) ordered.emplace_back(total, member);
+    std::sort(ordered.begin(), ordered.end());
+    for (const auto& [total, member] : ordered) visit(member, total);
   }
 
   void Intersect(Visitor visit) const {

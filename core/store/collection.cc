@@ -28,13 +28,36 @@ bool StaysFlat(Type type, size_t items, size_t bytes, const Item& added) {
   return bytes <= (keeps_order ? kMaxPackedBytes : Tree::kLeafBytes);
 }
 
-size_t PlaceOfInteger(const PackedItems& items, int64_t number) {
+// Both are integers as ParseInteger() takes them, with no sign but a minus and no leading zero.
+bool IntegerBefore(std::string_view a, std::string_view b) {
+  const bool negative = a.front() == '-';
+  if (negative != (b.front() == '-')) return negative;
+  if (negative) std::swap(a, b);
+  if (a.size() != b.size()) return a.size() < b.size();
+  const auto [in_a, in_b] = std::mismatch(a.begin(), a.end(), b.begin());
+  return in_a != a.end() && *in_a < *in_b;
+}
+
+size_t PlaceOfInteger(const PackedItems& items, std::string_view number) {
   size_t low = 0;
   for (size_t high = items.size(); low < high;) {
     const size_t middle = (low + high) / 2;
-    resp::ParseInteger(items[middle].key) < number ? low = middle + 1 : high = middle;
+    IntegerBefore(items[middle].key, number) ? low = middle + 1 : high = middle;
   }
   return low;
+}
+
+bool RepeatsAName(std::span<const Item> items) {
+  absl::InlinedVector<std::string_view, 32> names;
+  for (const Item& item : items) names.push_back(item.key);
+  // Any order shows a repeat, and in this one few names are compared byte by byte.
+  std::sort(names.begin(), names.end(), [](std::string_view a, std::string_view b) {
+    const auto outline = [](std::string_view name) {
+      return name.size() << 8 | (name.empty() ? 0 : static_cast<uint8_t>(name.back()));
+    };
+    return outline(a) != outline(b) ? outline(a) < outline(b) : a < b;
+  });
+  return std::adjacent_find(names.begin(), names.end()) != names.end();
 }
 
 int64_t BytesOf(const Item& item) { return static_cast<int64_t>(item.bytes()); }
@@ -107,27 +130,23 @@ void Collection::AddAll(std::span<Item> items) {
 
 bool Collection::TryToPack(std::span<Item> items) {
   const size_t bytes = PackedBuilder(items).size();
-  absl::InlinedVector<std::string_view, 32> names;
   bool only_integers = type_ == Type::kSet;
   for (const Item& item : items) {
     if (!StaysFlat(type_, items.size(), bytes, item)) return false;
-    if (type_ != Type::kList) names.push_back(item.key);
     only_integers = only_integers && resp::ParseInteger(item.key);
   }
-  // Any order shows a repeat, and in this one few names are compared byte by byte.
-  std::sort(names.begin(), names.end(), [](std::string_view a, std::string_view b) {
-    const auto outline = [](std::string_view name) {
-      return name.size() << 8 | (name.empty() ? 0 : static_cast<uint8_t>(name.back()));
-    };
-    return outline(a) != outline(b) ? outline(a) < outline(b) : a < b;
-  });
-  if (std::adjacent_find(names.begin(), names.end()) != names.end()) return false;
-  const auto sort_by = [&](const auto& place_of) {
+  if (only_integers) {
     std::sort(items.begin(), items.end(),
-              [&](const Item& a, const Item& b) { return place_of(a) < place_of(b); });
-  };
-  if (only_integers) sort_by([](const Item& item) { return *resp::ParseInteger(item.key); });
-  if (type_ == Type::kSortedSet) sort_by([](const Item& item) { return SortKeyOf(Order::kValue, item); });
+              [](const Item& a, const Item& b) { return IntegerBefore(a.key, b.key); });
+    if (std::adjacent_find(items.begin(), items.end()) != items.end()) return false;
+  } else if (type_ != Type::kList && RepeatsAName(items)) {
+    return false;
+  }
+  if (type_ == Type::kSortedSet) {
+    std::sort(items.begin(), items.end(), [](const Item& a, const Item& b) {
+      return SortKeyOf(Order::kValue, a) < SortKeyOf(Order::kValue, b);
+    });
+  }
   SetPacked(items, /*marked=*/type_ == Type::kSet && !only_integers);
   return true;
 }
@@ -286,9 +305,8 @@ std::optional<bool> Collection::PutFlat(const Item& item) {
   } else if (!old && type_ == Type::kStream) {
     position = items.LowerBound(Order::kKey, {.key = item.key});
   } else if (!old && type_ == Type::kSet && !items.marked()) {
-    const std::optional<int64_t> number = resp::ParseInteger(item.key);
-    if (number) position = PlaceOfInteger(items, *number);
-    ends_integers = !number;
+    ends_integers = !resp::ParseInteger(item.key);
+    if (!ends_integers) position = PlaceOfInteger(items, item.key);
   }
   if (!EditFlat(position, old ? 1 : 0, &item)) return std::nullopt;
   if (ends_integers) PackedItems::Mark(key_.Resize(key_.Bytes().size()));

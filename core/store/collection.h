@@ -76,6 +76,10 @@ class Collection {
   // Returns the next cursor, which is 0 at the end.
   uint64_t ScanByHash(uint64_t cursor, size_t count, absl::FunctionRef<void(const Item&)> visit) const;
 
+  // A large set's items are in order of hash, so several can be walked side by side.
+  bool is_large_set() const { return is_tree() && type_ == Type::kSet; }
+  Tree::Cursor Begin() const { return tree().Seek(0, static_cast<ptrdiff_t>(size()), pager()); }
+
   // Hashes. `visit` is as for Walk(), and gets at most `expected` items unless it passes over some.
   void WalkRange(const ByteRange& range, Direction direction, size_t expected,
                  absl::FunctionRef<bool(const Item&)> visit) const;

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <functional>
 
-#include "io/bytes.h"
+#include "core/types/byte_kernels.h"
 
 namespace cairn {
 namespace {
+
+using bytes::Operation;
 
 // The bytes that a field touches, which may be nine, as one number.
 __extension__ using Window = unsigned __int128;
@@ -24,39 +25,33 @@ Window WindowOf(std::string_view bytes, BitField field) {
 size_t ShiftOf(BitField field) { return field.end_byte() * 8 - field.offset - field.width; }
 uint64_t MaskOf(BitField field) { return ~uint64_t{0} >> (64 - field.width); }
 
-// Visits the bits up to 64 at a time, until `visit` returns false.
-template <typename Visit>
-void ForEachWord(std::string_view bytes, size_t first, size_t end, const Visit& visit) {
-  const auto visit_part = [&](size_t part_end) {
-    const BitField part{first, static_cast<unsigned>(part_end - first)};
-    first = part_end;
-    return part.width == 0 || visit(part, ReadBits(bytes, part));
-  };
-  if (!visit_part(std::min(end, (first + 7) / 8 * 8))) return;
-  for (; first + 64 <= end; first += 64) {
-    if (!visit(BitField{first, 64}, __builtin_bswap64(io::Load<uint64_t>(bytes.data() + first / 8)))) return;
+// A range of bits as the whole bytes in it, and the fewer than eight bits on either side.
+struct Parts {
+  Parts(std::string_view bytes, size_t first, size_t end) {
+    const size_t whole_first = std::min(end, (first + 7) / 8 * 8);
+    const size_t whole_end = std::max(whole_first, end / 8 * 8);
+    head = {first, static_cast<unsigned>(whole_first - first)};
+    whole = bytes.substr(whole_first / 8, (whole_end - whole_first) / 8);
+    tail = {whole_end, static_cast<unsigned>(end - whole_end)};
   }
-  visit_part(end);
-}
 
-// Replaces each byte of `result` that `source` reaches by a function of the two.
-template <typename Function>
-void Fold(std::string& result, std::string_view source, const Function& function) {
-  std::transform(source.begin(), source.end(), result.begin(), result.begin(), function);
-}
+  BitField head;
+  std::string_view whole;
+  BitField tail;
+};
 
 void Intersect(std::string& result, std::string_view source) {
-  Fold(result, source, std::bit_and<char>());
+  Fold(Operation::kAnd, result.data(), source);
   std::fill(result.data() + source.size(), result.data() + result.size(), '\0');
 }
 
 void Subtract(std::string& result, std::string_view source) {
-  Fold(result, source, [](char taken, char kept) { return static_cast<char>(kept & ~taken); });
+  Fold(Operation::kAndNot, result.data(), source);
 }
 
 std::string Union(std::span<const std::string_view> sources, size_t size) {
   std::string result(size, '\0');
-  for (const std::string_view source : sources) Fold(result, source, std::bit_or<char>());
+  for (const std::string_view source : sources) Fold(Operation::kOr, result.data(), source);
   return result;
 }
 
@@ -64,10 +59,10 @@ std::string InExactlyOne(std::span<const std::string_view> sources, size_t size)
   std::string once(size, '\0');
   std::string twice(size, '\0');
   for (const std::string_view source : sources) {
-    for (size_t i = 0; i < source.size(); ++i) {
-      twice[i] = static_cast<char>(twice[i] | (once[i] & source[i]));
-    }
-    Fold(once, source, std::bit_or<char>());
+    std::string again(source);
+    Fold(Operation::kAnd, again.data(), std::string_view(once).substr(0, source.size()));
+    Fold(Operation::kOr, twice.data(), again);
+    Fold(Operation::kOr, once.data(), source);
   }
   Subtract(once, twice);
   return once;
@@ -90,22 +85,22 @@ void WriteBits(Key& key, BitField field, uint64_t value) {
 }
 
 size_t CountOnes(std::string_view bytes, size_t first, size_t end) {
-  size_t ones = 0;
-  ForEachWord(bytes, first, end, [&](BitField, uint64_t word) {
-    ones += std::popcount(word);
-    return true;
-  });
-  return ones;
+  const auto ones_in = [&](BitField part) {
+    return part.width == 0 ? 0 : std::popcount(ReadBits(bytes, part));
+  };
+  const Parts parts(bytes, first, end);
+  return ones_in(parts.head) + bytes::CountOnes(parts.whole) + ones_in(parts.tail);
 }
 
 std::optional<size_t> FindBit(std::string_view bytes, size_t first, size_t end, bool bit) {
-  std::optional<size_t> found;
-  ForEachWord(bytes, first, end, [&](BitField field, uint64_t word) {
-    const uint64_t matches = bit ? word : word ^ MaskOf(field);
-    if (matches != 0) found = field.offset + field.width - std::bit_width(matches);
-    return matches == 0;
-  });
-  return found;
+  const Parts parts(bytes, first, end);
+  const size_t skipped = bytes::SkipAll(parts.whole, bit ? '\0' : '\xff');
+  const BitField differing{parts.head.offset + parts.head.width + 8 * skipped, 8};
+  for (const BitField part : {parts.head, skipped < parts.whole.size() ? differing : parts.tail}) {
+    const uint64_t matches = part.width == 0 ? 0 : ReadBits(bytes, part) ^ (bit ? 0 : MaskOf(part));
+    if (matches != 0) return part.offset + part.width - std::bit_width(matches);
+  }
+  return std::nullopt;
 }
 
 std::string CombineBits(BitOperation operation, std::span<const std::string_view> sources) {
@@ -127,7 +122,7 @@ std::string CombineBits(BitOperation operation, std::span<const std::string_view
       break;
     case BitOperation::kXor:
       result.resize(size);
-      for (const std::string_view source : sources) Fold(result, source, std::bit_xor<char>());
+      for (const std::string_view source : sources) Fold(Operation::kXor, result.data(), source);
       break;
     case BitOperation::kNot:
       result.assign(size, '\xff');

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <numbers>
 #include <optional>
 #include <string>
 
+#include "core/types/byte_kernels.h"
 #include "core/types/string.h"
 #include "io/bytes.h"
 
@@ -89,6 +91,29 @@ bool RaiseDense(std::string& sketch, Register wanted) {
   if (!pair.Raise(wanted.value)) return false;
   io::Copy(sketch.data() + pair.offset(), pair.bytes());
   return true;
+}
+
+// Sixteen registers, a byte each, and the twelve bytes that they take in a dense sketch.
+using Sixteen [[gnu::vector_size(16)]] = uint8_t;
+using FourWords [[gnu::vector_size(16)]] = uint32_t;
+constexpr size_t kPackedSixteen = 12;
+
+// Reads the four bytes before them too, which for the first are the header's.
+Sixteen Unpack(const char* packed) {
+  const auto bytes = io::Load<Sixteen>(packed - 4);
+  const auto words = std::bit_cast<FourWords>(
+      __builtin_shufflevector(bytes, bytes, 4, 5, 6, 6, 7, 8, 9, 9, 10, 11, 12, 12, 13, 14, 15, 15));
+  return std::bit_cast<Sixteen>((words & 0x3f) | (words << 2 & 0x3f00) | (words << 4 & 0x3f0000) |
+                                (words << 6 & 0x3f000000));
+}
+
+void Pack(Sixteen registers, char* packed) {
+  const auto words = std::bit_cast<FourWords>(registers);
+  const auto bytes = std::bit_cast<Sixteen>((words & 0x3f) | (words >> 2 & 0xfc0) | (words >> 4 & 0x3f000) |
+                                            (words >> 6 & 0xfc0000));
+  const Sixteen tight =
+      __builtin_shufflevector(bytes, bytes, 0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0);
+  std::memcpy(packed, &tight, kPackedSixteen);
 }
 
 struct Run {
@@ -185,14 +210,18 @@ void MarkStale(Key& key) {
   if (!IsStale(key.Bytes())) key.Patch(StringSize(key), kStaleAt, {&stale, 1});
 }
 
-// Stores an edited copy, and logs only the part that differs.
+// Stores an edited copy, and logs little more than the part that differs.
 void WriteBack(Key& key, std::string_view sketch) {
+  constexpr size_t kStep = 64;
   const std::string_view old = key.Bytes();
-  const char* const first = std::mismatch(sketch.begin(), sketch.end(), old.begin(), old.end()).first;
-  const char* end = sketch.end();
-  if (old.size() == sketch.size())
-    end = std::mismatch(sketch.rbegin(), std::reverse_iterator(first), old.rbegin()).first.base();
-  key.Patch(sketch.size(), first - sketch.begin(), {first, end});
+  const auto same_from = [&](size_t at) {
+    return at + kStep <= old.size() && old.substr(at, kStep) == sketch.substr(at, kStep);
+  };
+  size_t first = 0;
+  while (same_from(first)) first += kStep;
+  size_t end = sketch.size();
+  while (old.size() == sketch.size() && end >= first + kStep && same_from(end - kStep)) end -= kStep;
+  key.Patch(sketch.size(), first, sketch.substr(first, end - first));
   MarkStale(key);
 }
 
@@ -238,17 +267,25 @@ Status Union::Include(const Key& key) {
   if (!key.exists()) return {};
   const std::string_view sketch = key.Bytes();
   const auto raise = [&](Register set) {
-    registers_[set.index] = std::max<uint8_t>(registers_[set.index], set.value);
+    registers_[set.index] = std::max(registers_[set.index], static_cast<char>(set.value));
   };
   if (!IsDense(sketch)) return ForEachSparse(sketch, raise);
   has_dense_ = true;
-  for (size_t index = 0; index < kRegisters; ++index) raise({index, DensePair(sketch, index).value()});
+  const char* packed = sketch.data() + kHeaderBytes;
+  for (size_t index = 0; index < kRegisters; index += sizeof(Sixteen), packed += kPackedSixteen) {
+    const auto old = io::Load<Sixteen>(&registers_[index]);
+    const Sixteen given = Unpack(packed);
+    io::Store<Sixteen>(&registers_[index], given > old ? given : old);
+  }
   return {};
 }
 
 uint64_t Union::Estimate() const {
   std::array<uint32_t, kRegisterMask + 1> with_value{};
-  for (const uint8_t value : registers_) ++with_value[value];
+  for (size_t value = 0, counted = 0; counted < kRegisters; ++value) {
+    counted += with_value[value] =
+        bytes::CountEqual({registers_.data(), kRegisters}, static_cast<char>(value));
+  }
   constexpr double kAll = kRegisters;
   double sum = kAll * Tau((kAll - with_value[kRankBits + 1]) / kAll);
   for (unsigned value = kRankBits; value > 0; --value) sum = (sum + with_value[value]) / 2;
@@ -258,9 +295,15 @@ uint64_t Union::Estimate() const {
 
 Status Union::StoreIn(Key& key) const {
   std::string sketch = CopyOf(key);
-  if (has_dense_) TRY(MakeDense(sketch));
-  for (size_t index = 0; index < kRegisters; ++index) {
-    if (registers_[index] > 0) TRY(Raise(sketch, {index, registers_[index]}));
+  for (size_t index = 0; index < kRegisters && !has_dense_ && !IsDense(sketch); ++index) {
+    if (registers_[index] > 0) TRY(Raise(sketch, {index, static_cast<unsigned>(registers_[index])}));
+  }
+  if (has_dense_ || IsDense(sketch)) {
+    sketch[kEncodingAt] = kDense;
+    sketch.resize(kDenseBytes);
+    char* packed = sketch.data() + kHeaderBytes;
+    for (size_t index = 0; index < kRegisters; index += sizeof(Sixteen), packed += kPackedSixteen)
+      Pack(io::Load<Sixteen>(&registers_[index]), packed);
   }
   WriteBack(key, sketch);
   return {};

@@ -31,7 +31,7 @@ class Union {
   Status StoreIn(Key& key) const;
 
  private:
-  std::array<uint8_t, kRegisters> registers_{};
+  std::array<char, kRegisters> registers_{};
   bool has_dense_ = false;
 };
 

@@ -8,14 +8,39 @@
 #include "absl/container/flat_hash_set.h"
 
 namespace cairn {
+namespace {
+
+// Walking one beside the other beats looking up each item, unless it is this many times larger.
+constexpr size_t kMostSkipped = 4;
+
+// Names must be asked for in order of hash.
+std::optional<Item> AdvanceTo(Tree::Cursor& cursor, std::string_view name) {
+  std::optional<SortKey> target;
+  for (; cursor.valid(); cursor.Next()) {
+    const Item item = cursor.item();
+    if (io::Equal(item.key, name)) return item;
+    if (!target) target = SortKeyOf(Order::kHash, {.key = name});
+    if (*target < SortKeyOf(Order::kHash, item)) break;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 void ForEachInAll(std::span<const Collection> operands,
                   absl::FunctionRef<bool(std::span<const Item>)> visit) {
   std::vector<Item> items(operands.size());
-  operands.front().ForEach([&](const Item& item) {
+  const Collection& first = operands.front();
+  std::vector<std::optional<Tree::Cursor>> beside(operands.size());
+  for (size_t i = 1; i < operands.size() && first.is_large_set(); ++i) {
+    if (operands[i].is_large_set() && operands[i].size() <= kMostSkipped * first.size())
+      beside[i] = operands[i].Begin();
+  }
+  first.ForEach([&](const Item& item) {
     items.front() = item;
     for (size_t i = 1; i < operands.size(); ++i) {
-      const std::optional<Item> found = operands[i].Find(item.key);
+      const std::optional<Item> found =
+          beside[i] ? AdvanceTo(*beside[i], item.key) : operands[i].Find(item.key);
       if (!found) return true;
       items[i] = *found;
     }
