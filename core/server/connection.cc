@@ -75,7 +75,9 @@ std::string_view Connection::Complete(std::string_view bytes) {
   input_.Append(taken);
   if (taken.size() < missing) {
     incomplete_ = true;
-    NoteInput(kept + taken.size());
+    session_.activity.last_active_millis = worker_.clock().UnixMillis();
+    session_.activity.input_bytes = kept + taken.size();
+    session_.PublishActivity();
     return {};
   }
   has_whole_request_ = true;
@@ -97,12 +99,6 @@ void Connection::Keep(std::string_view bytes) {
     return;
   input_.Append(std::exchange(arrived_meanwhile_, {}).view());
   has_whole_request_ = true;
-}
-
-void Connection::NoteInput(size_t unserved) {
-  session_.activity.last_active_millis = worker_.transaction().now();
-  session_.activity.input_bytes = unserved;
-  session_.PublishActivity();
 }
 
 void Connection::Run() {
@@ -155,7 +151,8 @@ std::string_view Connection::Serve(std::string_view input) {
   if (session_.awaited) awaited_group_ = group;
   Enqueue(reply, group);
   worker_.RunDeferred();
-  NoteInput(input.size());
+  session_.activity.input_bytes = input.size();
+  session_.PublishActivity();
   return session_.closing ? std::string_view() : input;
 }
 

@@ -72,7 +72,6 @@ class Connection final : private io::StreamHandler {
   // is whole. Returns the bytes that come after whatever is still kept.
   std::string_view Complete(std::string_view bytes);
   void Keep(std::string_view bytes);
-  void NoteInput(size_t unserved);
   void Enqueue(Reply& reply, GroupNumber group);
   bool HasRoomFor(size_t bytes);
   void Settle();
