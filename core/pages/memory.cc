@@ -7,10 +7,10 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "core/pages/prefetch.h"
+
 #ifdef CAIRN_JEMALLOC
 #include <jemalloc/jemalloc.h>
-
-#include "core/pages/prefetch.h"
 #endif
 
 namespace cairn {
