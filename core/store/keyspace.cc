@@ -216,9 +216,10 @@ ScanPosition Keyspace::VisitDue(ScanPosition from, Deadline now, size_t limit, V
       Deadline next = kNever;
       const size_t end = std::min(first + Table::kBucketsPerDueTick, count);
       VisitBuckets(table, first, end, table.StartOf(first, from), [&](Slot& slot, uint64_t hash) {
+        // One that is due later in this tick counts too, since a whole table may be.
+        ++found;
         const Deadline due = slot.entry()->Due(/*if_unknown=*/0);
         if (due >= now) return void(next = std::min(next, due));
-        ++found;
         visit(slot, hash);
       });
       table.due(first) = context_.TickOf(next);
